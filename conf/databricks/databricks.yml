@@ -34,7 +34,7 @@ resources:
       job_clusters:
         - job_cluster_key: main
           new_cluster:
-            spark_version: 16.4.x-scala2.12
+            spark_version: 17.3.x-scala2.13  # On 16.4, the wheel would replace the runtime's pandas and protobuf.
             node_type_id: m6id.xlarge
             num_workers: 2
             data_security_mode: SINGLE_USER
