@@ -10,6 +10,7 @@ import time
 import pytest
 
 from convbench.cli import main
+from convbench.cli.session import configured
 from convbench.config import load_config
 from convbench.errors import ConvbenchError
 from convbench.store.lock import locked
@@ -75,6 +76,14 @@ def test_flags_override_the_file_and_leave_the_rest(tmp_path):
     (tmp_path / "c.toml").write_text("\ufeffitems = 3\r\nseed = 4\r\n[calls]\r\nattempts = 2\r\n")
     config = load_config("c.toml", items=5, seed=None, calls={"timeout": 9})
     assert (config.items, config.seed, config.calls.attempts, config.calls.timeout) == (5, 4, 2, 9)
+
+
+def test_only_the_flags_that_were_given_override_the_file(tmp_path):
+    (tmp_path / "c.toml").write_text("dry_run = true\nbudget = 5\nitems = 3\nsimulation.samples = 2")
+    flags = {"config": "c.toml", "dry_run": False, "budget": 0.0, "items": None, "logs": ["a.jsonl"], "to": "b"}
+    config = configured(flags, simulation={"simulator": "user", "samples": None})
+    assert (config.dry_run, config.budget, config.items) == (True, 0, 3)
+    assert (config.simulation.simulator, config.simulation.samples) == ("user", 2)
 
 
 def test_an_unreachable_endpoint(tmp_path, capsys):

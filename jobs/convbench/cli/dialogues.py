@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from convbench.cli import options
 from convbench.cli.mix import MixtureFile, print_findings
-from convbench.cli.session import writing
+from convbench.cli.session import configured, writing
 
 PAGE = "dialogues.html"
 
@@ -35,24 +35,13 @@ def dialogues(
     """Have candidates write each next turn of trusted dialogues, and rank them."""
     import pandas as pd
 
-    from convbench.config import load_config
     from convbench.mixture.dialogues.plan import plan
     from convbench.mixture.display import write_page
     from convbench.mixture.mix import load_mixture
     from convbench.sheets import sheet_bytes
     from convbench.store.files import in_catalog, write_file
 
-    settings = load_config(
-        config,
-        store=store,
-        judges=judges,
-        candidates=candidates,
-        base_url=base_url,
-        concurrency=concurrency,
-        budget=budget,
-        dry_run=dry_run or None,
-        batch=batch,
-    )
+    settings = configured(locals())
     planned = plan(settings, sources, replies, load_mixture(mixture) if mixture else None, items)
     if to:
         sheet_bytes(pd.DataFrame(), to)  # Refuses an unknown format before anything is paid for.

@@ -7,7 +7,7 @@ from typer import Option
 
 from convbench.cli import options
 from convbench.cli.score import Labels, Verdicts, gather
-from convbench.cli.session import require_store, show, writing
+from convbench.cli.session import configured, require_store, show, writing
 from convbench.errors import InputError
 from convbench.wording import counted
 
@@ -34,12 +34,11 @@ def labels(
         raise InputError("--from saves labels in a store. Beside --verdicts, give `score` --labels SHEET.")
     if to and Path(to).exists():
         raise InputError(f"{to} exists, and may hold someone's labels. Name another file, or delete it.")
-    from convbench.config import load_config
     from convbench.scoring.labels import label_sheet
     from convbench.sheets import sheet_bytes
     from convbench.store.files import write_file
 
-    settings = load_config(config, store=store, judges=judges or None)
+    settings = configured(locals())
     if source:
         count = _save(source, settings, version)
         show({"labels": count}, f"Saved {counted(count, 'label')}. `convbench score` now uses them.", as_json)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from convbench.cli import options
+from convbench.cli.session import configured
 from convbench.errors import InputError
 
 if TYPE_CHECKING:
@@ -35,14 +36,13 @@ def mix(
     as_json: options.Json = False,
 ) -> None:
     """Learn a mixture of signals from people's ratings, or score replies with a saved one."""
-    from convbench.config import load_config
     from convbench.mixture.columns import Columns
     from convbench.mixture.display import write_page
     from convbench.mixture.mix import apply, learn, load_mixture
     from convbench.sheets import sheet_bytes
     from convbench.store.files import write_file
 
-    settings = load_config(config)
+    settings = configured(locals())
     columns = Columns(target, group, by, signal or (), ignore or (), reply, reference, context)
     if ratings.resolve() in [Path(output).resolve() for output in (save, report) if output]:
         raise InputError(f"That would write over {ratings}. Name another file.")

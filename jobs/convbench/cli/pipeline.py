@@ -1,12 +1,12 @@
 """The commands of the main job, from logs to verdicts."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from convbench.cli import options
-from convbench.cli.session import estimating, require_spark, require_store, show
+from convbench.cli.session import configured, estimating, require_spark, require_store, show
 from convbench.wording import printable
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Build a benchmark from logs, evaluate the candidates, print the scores and write the report."""
-    settings = _configured(locals())
+    settings = configured(locals())
     require_spark()
     from convbench.api import run_all
     from convbench.scoring.terminal import print_scores
@@ -65,7 +65,7 @@ def ingest(
     logs: Logs, store: options.Store = None, config: options.ConfigFile = None, as_json: options.Json = False
 ) -> None:
     """Read logs into conversations, with secrets redacted."""
-    counts = _bench(_configured(locals())).ingest(logs)
+    counts = _bench(configured(locals())).ingest(logs)
     lines = [f"Read {counts['read']:,} records and added {counts['added']:,} conversations."]
     lines += [
         f"{title}: {_tally(counts[name])}"
@@ -87,7 +87,7 @@ def screen(
     as_json: options.Json = False,
 ) -> None:
     """Find topics, and the conversations that are in the domain. Calls no LLM."""
-    settings = _configured(locals())
+    settings = configured(locals())
     require_store(settings)
     counts = _bench(settings).screen(refit=refit)
     lines = [f"{'topic':>5} {'size':>9} {'passed':>9}  words"]
@@ -113,7 +113,7 @@ def build(
     as_json: options.Json = False,
 ) -> None:
     """Ingest, screen, and synthesize a benchmark version."""
-    settings = _configured(locals())
+    settings = configured(locals())
     if not logs:
         require_store(settings)
     with estimating(as_json):
@@ -141,21 +141,13 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Get the candidates' answers and the judge's verdicts. Without candidates, judge the stored answers."""
-    settings = _configured(locals())
+    settings = configured(locals())
     if not benchmark:
         require_store(settings)
     with estimating(as_json):
         counts = _bench(settings).evaluate(version=version, answers=answers, benchmark=benchmark)
         text = "Version {version}: {answers:,} answers, {verdicts:,} verdicts, {missing:,} of them missing."
         show(counts, f"{text.format(**counts)} Next: convbench score", as_json)
-
-
-def _configured(arguments: dict[str, Any]) -> "Config":
-    """A command's arguments that are named like a setting override it."""
-    from convbench.config import Config, load_config
-
-    given = {name: value for name, value in arguments.items() if value is not False and name != "logs"}
-    return load_config(arguments["config"], **{name: given.get(name) for name in Config.model_fields})
 
 
 def _bench(settings: "Config") -> "Bench":

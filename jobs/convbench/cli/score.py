@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from convbench.cli import options
-from convbench.cli.session import opened, show
+from convbench.cli.session import configured, opened, show
 from convbench.errors import InputError
 from convbench.wording import printable
 
@@ -44,7 +44,7 @@ def score(
     as_json: options.Json = False,
 ) -> None:
     """Print the leaderboard, and say which differences are real."""
-    settings = _configured(config, store, judges, baseline, reference, full, drop_flagged)
+    settings = configured(locals(), scoring=_scoring(baseline, reference, full, drop_flagged))
     if fail_if_worse and not settings.scoring.baseline:
         raise InputError("--fail-if-worse needs --baseline MODEL: the candidate that others must keep up with.")
     from convbench.scoring import conclusion, terminal
@@ -75,7 +75,7 @@ def report(
     as_json: options.Json = False,
 ) -> None:
     """Write the scores, with every item, answer and verdict, as one offline HTML file."""
-    settings = _configured(config, store, judges, baseline, reference, full, drop_flagged)
+    settings = configured(locals(), scoring=_scoring(baseline, reference, full, drop_flagged))
     from convbench.store.files import check_target
 
     check_target(to, [verdicts, labels, reference, config])
@@ -110,21 +110,10 @@ def gather(config: "Config", verdicts: Path | None, labels: Path | None, version
     return replace(evidence, labels=read_labels(labels, evidence)) if labels else evidence
 
 
-def _configured(
-    file: Path | None,
-    store: str | None,
-    judges: list[str] | None,
-    baseline: str | None,
-    reference: Path | None,
-    full: bool,
-    drop_flagged: bool,
-) -> "Config":
-    from convbench.config import load_config
-
-    scoring = {
+def _scoring(baseline: str | None, reference: Path | None, full: bool, drop_flagged: bool) -> dict[str, object]:
+    return {
         "baseline": baseline,
         "reference": reference,
         "checklist": "full" if full else None,
         "drop_flagged": drop_flagged or None,
     }
-    return load_config(file, store=store, judges=judges or None, scoring=scoring)

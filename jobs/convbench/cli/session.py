@@ -1,4 +1,4 @@
-"""How commands reach a store and print what they found."""
+"""How commands get their settings, reach a store and print what they found."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,6 +11,15 @@ if TYPE_CHECKING:
     from convbench.config import Config
     from convbench.pipeline.run import Run
     from convbench.store.store import Store
+
+
+def configured(arguments: Mapping[str, Any], **tables: Mapping[str, Any]) -> "Config":
+    """A command's `locals()` that are named like a setting override the file, as do the keys of `tables`."""
+    from convbench.config import Config, load_config
+
+    # A switch that is off was not given, and `logs` names files here but a table in the config.
+    given = {name: value for name, value in arguments.items() if value is not False and name != "logs"}
+    return load_config(arguments["config"], **{name: given.get(name) for name in Config.model_fields} | tables)
 
 
 def require_spark() -> None:

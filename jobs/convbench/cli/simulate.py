@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from convbench.cli import options
-from convbench.cli.session import estimating, require_spark, require_store
+from convbench.cli.session import configured, estimating, require_spark, require_store
 from convbench.errors import InputError
 from convbench_udfs.simulation.methods import Method
 
@@ -45,23 +45,10 @@ def simulate(
     as_json: options.Json = False,
 ) -> None:
     """Measure candidates alone and together with a simulated user."""
-    from convbench.config import load_config
     from convbench.report import output
     from convbench.simulation.plan import plan
 
-    settings = load_config(
-        config,
-        store=store,
-        model=model,
-        judges=judges,
-        candidates=candidates,
-        base_url=base_url,
-        concurrency=concurrency,
-        budget=budget,
-        dry_run=dry_run or None,
-        batch=batch,
-        simulation={"simulator": simulator, "samples": samples},
-    )
+    settings = configured(locals(), simulation={"simulator": simulator, "samples": samples})
     if questions and version is not None:
         raise InputError("--version picks a benchmark's items, so it cannot go with a file of questions.")
     if not questions and (methods or samples or dev):

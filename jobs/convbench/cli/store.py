@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from convbench.cli import options
-from convbench.cli.session import opened, require_store, show
+from convbench.cli.session import configured, opened, require_store, show
 from convbench.store.tables import SCHEMAS, check_table
 
 if TYPE_CHECKING:
@@ -23,10 +23,8 @@ def export(
     to: Annotated[str | None, Option("--to", help="A .jsonl, .csv, .tsv or .parquet file.")] = None,
 ) -> None:
     """Write a table as JSON Lines on standard output, or to a file."""
-    from convbench.config import load_config
-
     check_table(table)
-    with opened(load_config(config, store=store)) as source:
+    with opened(configured(locals())) as source:
         import pandas as pd
 
         from convbench.pipeline.export import exported
@@ -50,9 +48,7 @@ def forget(
     as_json: options.Json = False,
 ) -> None:
     """Remove conversations, and all that was made from them, for good."""
-    from convbench.config import load_config
-
-    settings = load_config(config, store=store)
+    settings = configured(locals())
     require_store(settings)
     from convbench.api import Bench
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from convbench.cli import options
+from convbench.cli.session import configured, require_store, writing
 from convbench.errors import InputError
 
 if TYPE_CHECKING:
@@ -27,7 +28,6 @@ def study(
     as_json: options.Json = False,
 ) -> None:
     """Analyse a study with real people, and see which models and simulators foretell them."""
-    from convbench.config import load_config
     from convbench.report import output
     from convbench.simulation.questions import write_questions
     from convbench.simulation.study.answers import read_answers
@@ -45,7 +45,7 @@ def study(
         write_questions({answer.asked for answer in answers}, questions_to)
     tuning = write_tuning_data(answers, tuning_to) if tuning_to else None
     if store or config:
-        findings = _against_store(load_config(config, store=store), answers, skipped)
+        findings = _against_store(configured(locals()), answers, skipped)
     else:
         findings = analyse(answers, skipped, read_attempts(attempts) if attempts else None)
 
@@ -60,8 +60,6 @@ def study(
 
 
 def _against_store(config: "Config", answers: Sequence["Answer"], skipped: Mapping[str, int]) -> "Findings":
-    from convbench.cli.session import require_store, writing
-
     require_store(config)
     from convbench.simulation.stored import attempts_at, record_validations
     from convbench.simulation.study.findings import analyse
