@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from convbench.cli import options
-from convbench.cli.mix import MixtureFile, print_findings
-from convbench.cli.session import configured, writing
+from convbench.cli.mix import MixtureFile
+from convbench.cli.session import configured, show, writing
 
 PAGE = "dialogues.html"
 
@@ -36,7 +36,7 @@ def dialogues(
     import pandas as pd
 
     from convbench.mixture.dialogues.plan import plan
-    from convbench.mixture.display import write_page
+    from convbench.mixture.display import display, write_findings
     from convbench.mixture.mix import load_mixture
     from convbench.sheets import sheet_bytes
     from convbench.store.files import in_catalog, write_file
@@ -52,7 +52,7 @@ def dialogues(
 
         with signalled_replies(run, planned) as (rows, skipped):
             findings = find(run, planned, rows, skipped)
-            write_page(page, findings, ", ".join(sources), examples(rows, findings, settings.seed))
+            write_findings(page, findings, ", ".join(sources), examples(rows, findings, settings.seed))
             if to:
                 write_file(to, sheet_bytes(rating_sheet(rows, findings, planned), to))
-        print_findings(findings, as_json, skipped=skipped, usage=run.account.usage())
+        show(findings.fields() | {"skipped": skipped, "usage": run.account.usage()}, display(findings), as_json)

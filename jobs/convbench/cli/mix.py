@@ -1,16 +1,13 @@
 """`convbench mix`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from convbench.cli import options
-from convbench.cli.session import configured
+from convbench.cli.session import configured, show
 from convbench.errors import InputError
-
-if TYPE_CHECKING:
-    from convbench.mixture.findings import Findings
 
 MixtureFile = Annotated[Path | None, Option("--mixture", help="Score with a mixture that `mix --save` wrote.")]
 
@@ -37,7 +34,7 @@ def mix(
 ) -> None:
     """Learn a mixture of signals from people's ratings, or score replies with a saved one."""
     from convbench.mixture.columns import Columns
-    from convbench.mixture.display import write_page
+    from convbench.mixture.display import display, write_findings
     from convbench.mixture.mix import apply, learn, load_mixture
     from convbench.sheets import sheet_bytes
     from convbench.store.files import write_file
@@ -57,15 +54,5 @@ def mix(
     if to:
         write_file(to, sheet_bytes(findings.scored, to))
     if report:
-        write_page(report, findings, ratings.name)
-    print_findings(findings, as_json)
-
-
-def print_findings(findings: "Findings", as_json: bool, **more: object) -> None:
-    from convbench.mixture.display import display
-    from convbench.report.output import print_display, print_json
-
-    if as_json:
-        print_json(findings.fields() | more)
-    else:
-        print_display(display(findings))
+        write_findings(report, findings, ratings.name)
+    show(findings.fields(), display(findings), as_json)

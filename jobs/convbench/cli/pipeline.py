@@ -7,7 +7,6 @@ from typer import Argument, Option
 
 from convbench.cli import options
 from convbench.cli.session import configured, estimating, require_spark, require_store, show
-from convbench.wording import printable
 
 if TYPE_CHECKING:
     from convbench.api import Bench
@@ -52,7 +51,7 @@ def run(
     settings = configured(locals())
     require_spark()
     from convbench.api import run_all
-    from convbench.scoring.terminal import print_scores
+    from convbench.report.leaderboard import print_scores
 
     with estimating(as_json):
         scores, fields = run_all(settings, None, logs, report)
@@ -95,7 +94,7 @@ def screen(
         f"{t['topic']:>5} {t['size']:>9,} {t['passed']:>9,}  {', '.join(t['words'][:6])}" for t in counts["topics"]
     ]
     lines.append(f"{counts['passed']:,} of {counts['conversations']:,} conversations are in '{settings.domain.name}'.")
-    show(counts, printable("\n".join(lines)), as_json)
+    show(counts, "\n".join(lines), as_json)
 
 
 def build(

@@ -9,7 +9,6 @@ from typer import Option
 from convbench.cli import options
 from convbench.cli.session import configured, opened, show
 from convbench.errors import InputError
-from convbench.wording import printable
 
 if TYPE_CHECKING:
     from convbench.config import Config
@@ -47,14 +46,15 @@ def score(
     settings = configured(locals(), scoring=_scoring(baseline, reference, full, drop_flagged))
     if fail_if_worse and not settings.scoring.baseline:
         raise InputError("--fail-if-worse needs --baseline MODEL: the candidate that others must keep up with.")
-    from convbench.scoring import conclusion, terminal
+    from convbench.report.leaderboard import print_scores
+    from convbench.scoring import conclusion
     from convbench.scoring.score import score
 
     scores = score(gather(settings, verdicts, labels, version), settings.scoring, settings.seed)
     if as_json:
         show(scores.as_json(), "", as_json)
     else:
-        terminal.print_scores(scores)
+        print_scores(scores)
     if fail_if_worse:
         sys.stdout.flush()
         conclusion.fail_if_worse(scores)
@@ -89,7 +89,7 @@ def report(
 
             scores = write_report(stored, settings, version, to)
     fields = {"judge_unfit": scores.judge_unfit, "headline": scores.headline, "report": to}
-    show(fields, printable(f"{scores.headline}\nWrote {to}"), as_json)
+    show(fields, f"{scores.headline}\nWrote {to}", as_json)
 
 
 def gather(config: "Config", verdicts: Path | None, labels: Path | None, version: int | None) -> "Evidence":

@@ -6,10 +6,12 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from convbench.errors import DryRun, InputError, needs_extra
+from convbench.wording import printable
 
 if TYPE_CHECKING:
     from convbench.config import Config
     from convbench.pipeline.run import Run
+    from convbench.report.display import Display
     from convbench.store.store import Store
 
 
@@ -78,5 +80,15 @@ def estimating(as_json: bool) -> Iterator[None]:
         show({"dry_run": True, **total, "usage": dry.usage}, "\n".join(lines), as_json)
 
 
-def show(fields: Mapping[str, Any], text: str, as_json: bool) -> None:
-    print(json.dumps(fields, allow_nan=False) if as_json else text)
+def show(fields: Mapping[str, Any], shown: "str | Display", as_json: bool) -> None:
+    """`fields` may hold dataclasses, and NaN becomes null."""
+    if as_json:
+        from pydantic_core import to_jsonable_python
+
+        print(json.dumps(to_jsonable_python(fields, inf_nan_mode="null"), allow_nan=False))
+    elif isinstance(shown, str):
+        print(printable(shown))
+    else:
+        from convbench.report.terminal import print_display
+
+        print_display(shown)

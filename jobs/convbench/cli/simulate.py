@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from convbench.cli import options
-from convbench.cli.session import configured, estimating, require_spark, require_store
+from convbench.cli.session import configured, estimating, require_spark, require_store, show
 from convbench.errors import InputError
 from convbench_udfs.simulation.methods import Method
 
@@ -45,7 +45,7 @@ def simulate(
     as_json: options.Json = False,
 ) -> None:
     """Measure candidates alone and together with a simulated user."""
-    from convbench.report import output
+    from convbench.report.page import write_display
     from convbench.simulation.plan import plan
 
     settings = configured(locals(), simulation={"simulator": simulator, "samples": samples})
@@ -58,11 +58,8 @@ def simulate(
             fields, shown = _on_questions(settings, plan(settings, questions, dev or [], methods or [], items))
         else:
             fields, shown = _on_items(settings, version, items)
-        output.write_page(report, "Alone and together", f"Store: {settings.store}", shown)
-        if as_json:
-            output.print_json(fields | {"report": report})
-        else:
-            output.print_display(shown)
+        write_display(report, "Alone and together", f"Store: {settings.store}", shown)
+        show(fields | {"report": report}, shown, as_json)
 
 
 def _on_questions(config: "Config", plan: "Plan") -> Found:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from convbench.cli import options
-from convbench.cli.session import configured, require_store, writing
+from convbench.cli.session import configured, require_store, show, writing
 from convbench.errors import InputError
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def study(
     as_json: options.Json = False,
 ) -> None:
     """Analyse a study with real people, and see which models and simulators foretell them."""
-    from convbench.report import output
+    from convbench.report.page import write_display
     from convbench.simulation.questions import write_questions
     from convbench.simulation.study.answers import read_answers
     from convbench.simulation.study.display import display
@@ -52,11 +52,8 @@ def study(
     shown = display(findings, answers)
     if report:
         size = f"{counted(findings.answers, 'answer')} by {findings.people:,} people"
-        output.write_page(report, "People and assistants", f"{file.name}: {size}", shown)
-    if as_json:
-        output.print_json(vars(findings) | {"tuning": tuning})
-    else:
-        output.print_display(shown)
+        write_display(report, "People and assistants", f"{file.name}: {size}", shown)
+    show(vars(findings) | {"tuning": tuning}, shown, as_json)
 
 
 def _against_store(config: "Config", answers: Sequence["Answer"], skipped: Mapping[str, int]) -> "Findings":

@@ -1,6 +1,5 @@
 """Findings as the tables that the terminal and the page both show."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import astuple
 from pathlib import Path
@@ -11,11 +10,8 @@ from convbench.mixture.formula import Mixture
 from convbench.mixture.ranking import Ranking
 from convbench.mixture.validation import Agreement, Validation
 from convbench.report.display import Display, Table, chance, ranged
-from convbench.report.page import render_template
-from convbench.store.files import write_file
+from convbench.report.page import write_page
 from convbench.wording import counted, number, percent
-
-log = logging.getLogger(__name__)
 
 CORRELATIONS = ["Pearson", "Spearman", "Kendall"]
 
@@ -29,7 +25,7 @@ def display(findings: Findings) -> Display:
     return Display(findings.headline(), findings.caveats(), [], [table for table in tables if table.rows])
 
 
-def write_page(location: str | Path, findings: Findings, source: str, turns: Sequence[Any] = ()) -> None:
+def write_findings(location: str | Path, findings: Findings, source: str, turns: Sequence[Any] = ()) -> None:
     """`turns` are examples, each with its context, reference and replies."""
     plots = {}
     if found := findings.validation:
@@ -37,11 +33,15 @@ def write_page(location: str | Path, findings: Findings, source: str, turns: Seq
         plots["Agreement with people"] = [(name, *astuple(it)[:3]) for name, it in rivals.items()]
     if findings.ranking:
         plots["Models"] = [astuple(standing)[:4] for standing in findings.ranking.models]
-    page = render_template(
-        "mixture.html", findings=findings, display=display(findings), plots=plots, subtitle=source, turns=turns
+    write_page(
+        location,
+        "mixture.html",
+        findings=findings,
+        display=display(findings),
+        plots=plots,
+        subtitle=source,
+        turns=turns,
     )
-    write_file(location, page.encode(errors="replace"))
-    log.info("Wrote %s", location)
 
 
 def _figure(value: float) -> str:

@@ -1,1 +1,1 @@
-"""Offline HTML pages."""
+"""Results as people see them: in the terminal, and as offline HTML pages."""

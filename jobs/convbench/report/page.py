@@ -6,14 +6,20 @@ with no parent, wrapped in a `Section`. Both can `{% import "macros.html" as ui 
 
 import base64
 import hashlib
+import logging
 import math
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from convbench.report.display import Display
+from convbench.store.files import write_file
 from convbench.wording import counted, listed, number, p_value, percent, points, span
+
+log = logging.getLogger(__name__)
 
 
 class Section(NamedTuple):
@@ -35,6 +41,16 @@ class Axis(NamedTuple):
 def render_template(name: str, /, **context: object) -> Markup:
     """Render a file of report/templates."""
     return Markup(_environment().get_template(name).render(context))
+
+
+def write_page(location: str | Path, template: str, /, **context: object) -> None:
+    write_file(location, render_template(template, **context).encode(errors="replace"))
+    log.info("Wrote %s", location)
+
+
+def write_display(location: str | Path, title: str, subtitle: str, display: Display) -> None:
+    """A display on a page of its own."""
+    write_page(location, "together_page.html", title=title, subtitle=subtitle, display=display)
 
 
 def axis(values: list[float | None]) -> Axis:

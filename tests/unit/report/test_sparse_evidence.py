@@ -4,10 +4,10 @@ import re
 
 import pytest
 
+from convbench.report.leaderboard import print_scores
 from convbench.report.render import render
 from convbench.scoring.score import score
 from convbench.scoring.settings import ScoringSettings
-from convbench.scoring.terminal import print_scores
 from tests.unit.scoring.made_up import controls, evidence, verdicts
 
 

@@ -1,44 +1,34 @@
-"""The leaderboard in a terminal. Names are never read as markup or control codes."""
+"""The leaderboard in a terminal."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
 from rich import box
-from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from convbench.report.terminal import Terminal
 from convbench.scoring.scores import Scores
 from convbench.scoring.standings import Standing
 from convbench.statistics.intervals import Interval
 from convbench.wording import CHECKLISTS, NO_VALUE, counted, listed, number, percent, points, printable, span
 
-WIDTH_OF_A_PIPE = 160
 NAMES = ("Rank", "Model", "Judge", "Origin", "Reference", "Checklist")
 
 Rows = Sequence[Mapping[str, str | None]]
 
 
 def print_scores(scores: Scores) -> None:
-    console = Console(markup=False, highlight=False, emoji=False)
-    if not console.is_terminal:
-        console.width = WIDTH_OF_A_PIPE
-
-    def say(text: str, style: str = "") -> None:
-        console.print(Text(printable(text), style), soft_wrap=True)
-
-    say(scores.headline, "bold red" if scores.judge_unfit else "bold")
+    terminal = Terminal()
+    terminal.say(scores.headline, "bold red" if scores.judge_unfit else "bold")
     for detail in scores.details:
-        say(detail)
+        terminal.say(detail)
     for title, rows in (_leaderboard(scores), _judges(scores), _reference(scores), _trend(scores)):
         if rows:
-            say(f"\n{title}", "bold")
-            console.print(_table(rows, console.width))
+            terminal.say(f"\n{title}", "bold")
+            terminal.print(_table(rows, terminal.width))
     for unmatched, benchmarks in scores.unmatched().items():
-        say(f"Not in {listed(benchmarks)}: {', '.join(unmatched)}")
-    if scores.caveats:
-        say("\nCaveats", "bold yellow")
-    for caveat in scores.caveats:
-        say(f"- {caveat}")
+        terminal.say(f"Not in {listed(benchmarks)}: {', '.join(unmatched)}")
+    terminal.list_caveats(scores.caveats)
 
 
 def _leaderboard(scores: Scores) -> tuple[str, Rows]:
