@@ -10,7 +10,6 @@ each cluster an exponential weight, with two additions:
   three"), so the interval leaves room for that share lying at either end of the scale.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -88,18 +87,6 @@ def corrected_mean(judged: Floats, errors: Floats, labelled: Floats, *, seed: in
     value = (totals.sum(axis=0) / sizes.sum(axis=0)).sum()
     low, high = percentiles(replicate_means(totals, sizes, extremes, seed).sum(axis=1))
     return Interval(*np.clip([value, low, high], 0, 1).tolist())
-
-
-def bootstrap(statistic: Callable[[NDArray[np.intp]], float], clusters: ArrayLike, *, seed: int) -> Interval:
-    """The percentile interval of any statistic. It is given the row numbers of each resample of clusters."""
-    _, cluster = np.unique(np.asarray(clusters), return_inverse=True)
-    rows = np.arange(len(cluster))
-    if not len(rows):
-        return UNKNOWN
-    count = cluster.max() + 1
-    draws = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), REPLICATES)
-    replicates = np.array([statistic(np.repeat(rows, drawn[cluster])) for drawn in draws])
-    return summarize(statistic(rows), replicates)
 
 
 def summarize(value: float, replicates: Floats) -> Interval:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from convbench.statistics.intervals import bootstrap, corrected_mean, mean_interval
+from convbench.statistics.intervals import corrected_mean, mean_interval
 from scripts import simulate_coverage
 
 
@@ -42,12 +42,6 @@ def test_a_judge_with_no_error_yet_is_not_taken_for_perfect():
     judged, labelled = np.full(500, 0.5), np.r_[np.ones(10), np.zeros(490)]
     found = corrected_mean(judged, np.zeros(500), labelled, seed=0)
     assert found == pytest.approx((0.5, 0.24, 0.76), abs=0.04)
-
-
-def test_any_statistic_is_resampled_by_whole_clusters():
-    values, clusters = np.array([0, 1] * 20), np.repeat(range(20), 2)
-    assert bootstrap(lambda rows: values[rows].mean(), clusters, seed=0) == (0.5, 0.5, 0.5)
-    assert bootstrap(lambda rows: values[rows].mean(), range(40), seed=0).low < 0.4
 
 
 @pytest.mark.parametrize(
