@@ -83,6 +83,11 @@ def booleans(column: pd.Series, path: Path) -> "pd.Series[float]":
     return _spread(parsed, codes, column, path, "yes, no or an empty cell")
 
 
+def with_none(frame: pd.DataFrame) -> pd.DataFrame:
+    """Plain Python values, with None for each kind of missing one."""
+    return frame.astype(object).where(frame.notna(), None)
+
+
 def sheet_bytes(sheet: pd.DataFrame, name: str) -> bytes:
     """A table in the format that its file name calls for. No cell of a CSV can run as a formula."""
     match suffix := PurePosixPath(name).suffix.lower():

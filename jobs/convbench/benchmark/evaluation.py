@@ -23,8 +23,8 @@ def answer_id(text: Column) -> Column:
     return F.substring(F.sha2(text, 256), 1, 16)
 
 
-def each_of(names: Sequence[str]) -> Column:
-    return F.explode(F.array(*map(F.lit, names)))
+def each_of(values: Sequence[object]) -> Column:
+    return F.explode(F.array(*map(F.lit, values)))
 
 
 def estimate_evaluation(account: Account, config: Config, items: int, supplied: int) -> list[dict[str, Any]]:

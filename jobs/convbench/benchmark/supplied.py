@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from convbench.errors import InputError
-from convbench.sheets import numbers, read_sheet
+from convbench.sheets import numbers, read_sheet, with_none
 from convbench_udfs.calls.replies import storable
 
 TAGGED = re.compile(r"\s*\[(?:I|F(\d*))\]\s*:?\s*", re.I)
@@ -53,7 +53,7 @@ def read_answers(path: Path) -> dict[tuple[str, str], str]:
 
 
 def _records(sheet: pd.DataFrame) -> list[dict[Any, Any]]:
-    return sheet.astype(object).where(sheet.notna(), None).to_dict("records")
+    return with_none(sheet).to_dict("records")
 
 
 def _item(row: dict[str, Any]) -> dict[str, Any]:

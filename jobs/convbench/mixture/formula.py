@@ -5,12 +5,10 @@ from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from pydantic import ConfigDict, model_validator
 
+from convbench.statistics.intervals import Floats
 from convbench_udfs.settings import Settings
-
-Floats = NDArray[np.float64]
 
 # Keeps the fill-in solvable, and modest, when two signals are near copies of each other.
 _FILL_RIDGE = 0.05

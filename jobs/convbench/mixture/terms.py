@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from convbench.mixture.formula import Floats, fill_in
+from convbench.mixture.formula import fill_in
+from convbench.statistics.intervals import Floats
 
 
 @dataclass(frozen=True)

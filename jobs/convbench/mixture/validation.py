@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from convbench.mixture.formula import Floats
 from convbench.mixture.learner import out_of_fold
 from convbench.statistics.correlations import kendall, pearson, spearman
-from convbench.statistics.intervals import REPLICATES, Interval, replicate_sums, summarize
+from convbench.statistics.intervals import REPLICATES, Floats, Interval, replicate_sums, summarize
 
 # One split into folds can move a weak correlation by more than the gain that is being measured.
 SPLITS = 5

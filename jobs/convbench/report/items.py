@@ -14,6 +14,7 @@ import pandas as pd
 from convbench.scoring.ballots import KEY, as_floats, categories
 from convbench.scoring.evidence import CANDIDATE, CONTROLS, LOGGED, Evidence
 from convbench.scoring.scores import Scores
+from convbench.sheets import with_none
 
 Json = dict[str, Any]
 
@@ -37,7 +38,7 @@ def explorer(scores: Scores, evidence: Evidence) -> tuple[Json, list[Json]]:
     flags: dict[str, dict[str, str]] = defaultdict(dict)
     for flag in scores.flagged:
         flags[flag.item][flag.requirement] = flag.reason
-    rows = _with_none(table.loc[marks.index].round(4)).to_numpy().tolist()
+    rows = with_none(table.loc[marks.index].round(4)).to_numpy().tolist()
     entries = [
         _entry(name, items.get(name, {}))
         | {"scores": row, "disputed": disputed, "missing": missing, "flags": flags[name]}
@@ -49,11 +50,7 @@ def explorer(scores: Scores, evidence: Evidence) -> tuple[Json, list[Json]]:
 
 
 def records(frame: pd.DataFrame | None) -> list[dict[Hashable, Any]]:
-    return [] if frame is None else _with_none(frame).to_dict("records")
-
-
-def _with_none(frame: pd.DataFrame) -> pd.DataFrame:
-    return frame.astype(object).where(frame.notna(), None)
+    return [] if frame is None else with_none(frame).to_dict("records")
 
 
 def _entry(name: str, item: dict[Hashable, Any]) -> Json:
@@ -105,7 +102,7 @@ def _verdicts(scores: Scores, evidence: Evidence) -> Iterator[tuple[Any, ...]]:
     if len(scores.panel.judges) > 1 or given["reason"].notna().any():
         for name in scores.panel.judges:
             own = given[judge == name]
-            opinions.append(_with_none(own[~own.index.duplicated(keep="last")].reindex(keys)).to_numpy().tolist())
-    columns = _with_none(decided[["kind", "model", "item", "requirement", "passed"]])
+            opinions.append(with_none(own[~own.index.duplicated(keep="last")].reindex(keys)).to_numpy().tolist())
+    columns = with_none(decided[["kind", "model", "item", "requirement", "passed"]])
     for at, row in enumerate(columns.itertuples(index=False, name=None)):
         yield *row, [own[at] for own in opinions]

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from rouge_score.rouge_scorer import RougeScorer
 from sacrebleu import BLEU, CHRF
 
-Vectors = NDArray[np.float32]
+from convbench_udfs.embedding import Vectors
+
 Embed = Callable[[list[str]], Vectors]
 
 SIGNALS = (

@@ -8,6 +8,7 @@ from typing import Any
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from convbench.benchmark.evaluation import each_of
 from convbench.errors import DryRun, InputError
 from convbench.mixture.dialogues.plan import KEY, Plan, Supplied
 from convbench.mixture.dialogues.turns import read_dialogues, reply_points, sample
@@ -15,6 +16,7 @@ from convbench.models.ledger import Step
 from convbench.models.offline import estimate
 from convbench.pipeline.run import Run
 from convbench.screening.embedder import for_replies, shared_embedder
+from convbench.sheets import with_none
 from convbench.wording import counted, listed
 from convbench_udfs.mixture import batches
 from convbench_udfs.mixture.programs import next_turn, rate
@@ -64,12 +66,9 @@ def _turns(run: Run, plan: Plan, stack: ExitStack) -> tuple[DataFrame, dict[str,
 
 
 def _supplied(turns: DataFrame, supplied: Supplied) -> DataFrame:
-    texts = supplied.rows[[*KEY, "reply"]].astype(object)
+    texts = with_none(supplied.rows[[*KEY, "reply"]]).itertuples(index=False)
     records = [
-        (*row, signals.dropna().to_dict())
-        for row, (_, signals) in zip(
-            texts.where(texts.notna(), None).itertuples(index=False), supplied.signals.iterrows(), strict=True
-        )
+        (*row, signals.dropna().to_dict()) for row, (_, signals) in zip(texts, supplied.signals.iterrows(), strict=True)
     ]
     schema = f"dialogue string, turn int, model string, reply string, brought {NUMBERS}"
     replies = turns.sparkSession.createDataFrame(records, schema)
@@ -89,7 +88,7 @@ def _supplied(turns: DataFrame, supplied: Supplied) -> DataFrame:
 
 def _generated(run: Run, plan: Plan, turns: DataFrame, stack: ExitStack) -> DataFrame:
     step = Step("reply", next_turn, plan.candidates, "reply string, truncated boolean", 1, REPLY_TOKENS)
-    units = turns.withColumn("model", _each(plan.candidates)).withColumns(
+    units = turns.withColumn("model", each_of(plan.candidates)).withColumns(
         {"input": F.struct("model", "context"), "about": F.array("conversation")}
     )
     try:
@@ -120,8 +119,8 @@ def _rated(run: Run, plan: Plan, replies: DataFrame, stack: ExitStack) -> DataFr
     shown = F.when(F.col("with_reference"), F.col("reference")).alias("reference")
     units = (
         replies.where(F.col("failure").isNull())
-        .withColumn("judge", _each(plan.judges))
-        .withColumn("with_reference", _each((False, True)))
+        .withColumn("judge", each_of(plan.judges))
+        .withColumn("with_reference", each_of((False, True)))
         .select(
             *REPLY,
             "about",
@@ -150,10 +149,6 @@ def _joined(replies: DataFrame, classical: DataFrame, rated: DataFrame) -> DataF
             F.coalesce("reasons", F.create_map().cast(WORDS)).alias("reasons"),
         )
     )  # fmt: skip
-
-
-def _each(values: tuple[object, ...]) -> Column:
-    return F.explode(F.array(*map(F.lit, values)))
 
 
 def _merged(maps: Column) -> Column:
