@@ -39,12 +39,15 @@ def dialogues(
     from convbench.mixture.display import display, write_findings
     from convbench.mixture.mix import load_mixture
     from convbench.sheets import sheet_bytes
-    from convbench.store.files import in_catalog, write_file
+    from convbench.store.files import check_target, in_catalog, write_file
 
     settings = configured(locals())
-    planned = plan(settings, sources, replies, load_mixture(mixture) if mixture else None, items)
+    if report:
+        check_target(report, [*sources, replies, mixture, config])
     if to:
+        check_target(to, sources)
         sheet_bytes(pd.DataFrame(), to)  # Refuses an unknown format before anything is paid for.
+    planned = plan(settings, sources, replies, load_mixture(mixture) if mixture else None, items)
     page = report or (PAGE if in_catalog(settings.store) else f"{settings.store.rstrip('/')}/{PAGE}")
     with writing(settings, "dialogues", [*planned.candidates, *planned.judges], as_json) as run:
         from convbench.mixture.dialogues.replies import signalled_replies

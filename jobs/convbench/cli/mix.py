@@ -37,12 +37,12 @@ def mix(
     from convbench.mixture.display import display, write_findings
     from convbench.mixture.mix import apply, learn, load_mixture
     from convbench.sheets import sheet_bytes
-    from convbench.store.files import write_file
+    from convbench.store.files import check_target, write_file
 
     settings = configured(locals())
     columns = Columns(target, group, by, signal or (), ignore or (), reply, reference, context)
-    if ratings.resolve() in [Path(output).resolve() for output in (save, report) if output]:
-        raise InputError(f"That would write over {ratings}. Name another file.")
+    for output in filter(None, [save, report]):  # --to may name the ratings, since it keeps them.
+        check_target(output, [ratings, mixture, config])
     if mixture is None:
         findings = learn(ratings, columns, settings.screen, seed=settings.seed)
     elif save or signal or ignore:

@@ -47,12 +47,14 @@ def simulate(
     """Measure candidates alone and together with a simulated user."""
     from convbench.report.page import write_display
     from convbench.simulation.plan import plan
+    from convbench.store.files import check_target
 
     settings = configured(locals(), simulation={"simulator": simulator, "samples": samples})
     if questions and version is not None:
         raise InputError("--version picks a benchmark's items, so it cannot go with a file of questions.")
     if not questions and (methods or samples or dev):
         raise InputError("--method, --samples and --dev are for multiple-choice questions. Name a file of them.")
+    check_target(report, [*(questions or []), *(dev or []), config])
     with estimating(as_json):
         if questions:
             fields, shown = _on_questions(settings, plan(settings, questions, dev or [], methods or [], items))

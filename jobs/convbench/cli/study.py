@@ -36,10 +36,13 @@ def study(
     from convbench.simulation.study.mapping import read_mapping
     from convbench.simulation.study.prediction import read_attempts
     from convbench.simulation.study.tuning import write_tuning_data
+    from convbench.store.files import check_target
     from convbench.wording import counted
 
     if attempts and (store or config):
         raise InputError("Give either --attempts, or a store (--store, --config), not both.")
+    for target in filter(None, [questions_to, report]):
+        check_target(target, [file, mapping, attempts, config])
     answers, skipped = read_answers(file, read_mapping(mapping))
     if questions_to:
         write_questions({answer.asked for answer in answers}, questions_to)
