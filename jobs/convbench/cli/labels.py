@@ -32,8 +32,9 @@ def labels(
         raise InputError("Give either --to SHEET, to write a sample, or --from SHEET, to read it back.")
     if source and (verdicts or labelled):
         raise InputError("--from saves labels in a store. Beside --verdicts, give `score` --labels SHEET.")
-    if to and Path(to).exists():
-        raise InputError(f"{to} exists, and may hold someone's labels. Name another file, or delete it.")
+    if to:
+        _require_new(to)
+
     from convbench.scoring.labels import label_sheet
     from convbench.sheets import sheet_bytes
     from convbench.store.files import write_file
@@ -51,6 +52,16 @@ def labels(
             f"every row, then run: convbench {then}"
         )
         show({"sheet": to, "verdicts": len(sheet)}, text, as_json)
+
+
+def _require_new(sheet: str) -> None:
+    from convbench.store.files import absolute, check_target
+    from convbench_udfs.files import Folder
+
+    check_target(sheet, [])
+    folder, _, name = absolute(sheet).rpartition("/")
+    if Folder(folder or "/").read(name) is not None:
+        raise InputError(f"{sheet} exists, and may hold someone's labels. Name another file, or delete it.")
 
 
 def _save(sheet: Path, config: "Config", version: int | None) -> int:

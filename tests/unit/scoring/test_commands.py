@@ -146,3 +146,12 @@ def test_wildbench_gives_the_published_means_without_spark(real_data):
         theirs = board[entry["benchmark"]].dropna()
         assert entry["spearman"]["value"] == pytest.approx(stats.spearmanr(means[theirs.index], theirs).statistic)
         assert entry["kendall"]["value"] == pytest.approx(stats.kendalltau(means[theirs.index], theirs).statistic)
+
+
+@pytest.mark.parametrize("spelling", ["labels.csv", "~/labels.csv", "file://{}/labels.csv"])
+def test_a_filled_sheet_is_never_written_over(run, tmp_path, monkeypatch, spelling):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "labels.csv").write_text("filled")
+    status, _, message = run(NEW_IS_WORSE, f"labels --to {spelling.format(tmp_path)}")
+    assert (status, "may hold someone's labels" in message) == (2, True)
+    assert (tmp_path / "labels.csv").read_text() == "filled"
