@@ -7,6 +7,7 @@ import pandas as pd
 
 from convbench.config import Config
 from convbench.errors import InputError
+from convbench.logs.sources import check_sources
 from convbench.mixture.columns import Columns, choose_signals, labels, read_replies
 from convbench.mixture.formula import Mixture
 from convbench.sheets import numbers
@@ -47,6 +48,7 @@ class Plan:
 def plan(config: Config, sources: list[str], replies: Path | None, mixture: Mixture | None, turns: int | None) -> Plan:
     if not (config.candidates or replies):
         raise InputError("There is nothing to score. Give --candidate, or a file of --replies.")
+    check_sources(sources)
     judges = config.judges or ((config.model,) if config.model else ())
     judge_signals = [
         signal_name(judge, dimension, with_reference)
