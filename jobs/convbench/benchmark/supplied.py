@@ -40,7 +40,8 @@ def read_answers(path: Path) -> dict[tuple[str, str], str]:
     for number, row in enumerate(_records(read_sheet(path, ["model", "item", "answer"])), 1):
         if row["model"] is None or row["item"] is None:
             raise InputError(f"{path}, answer {number}: the model or the item is empty.")
-        key, text = (str(row["model"]).strip(), str(row["item"]).strip()), storable(str(row["answer"] or ""))
+        key = str(row["model"]).strip(), str(row["item"]).strip()
+        text = "" if row["answer"] is None else storable(str(row["answer"]))
         if answers.setdefault(key, text) != text:
             raise InputError(f"{path} has two different answers of {key[0]} to item {key[1]}. Keep one.")
     if not answers:

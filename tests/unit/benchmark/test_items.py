@@ -63,3 +63,9 @@ def test_an_empty_cell_is_an_empty_answer_and_two_answers_are_refused(tmp_path):
     path.write_text("model,item,answer\na,1,x\nA,2,y\n")
     with pytest.raises(InputError, match="'A' and 'a'"):
         read_answers(path)
+
+
+def test_the_number_zero_is_an_answer(tmp_path):
+    path = tmp_path / "answers.jsonl"
+    path.write_text("\n".join(json.dumps({"model": "a", "item": n, "answer": n}) for n in range(2)))
+    assert read_answers(path) == {("a", "0"): "0", ("a", "1"): "1"}
