@@ -96,7 +96,8 @@ def sheet_bytes(sheet: pd.DataFrame, name: str) -> bytes:
         case ".jsonl" | ".ndjson":
             return _json(sheet, lines=True).encode() if len(sheet) else b""
         case ".csv" | ".tsv":
-            cells = sheet.apply(lambda column: column.map(_cell) if column.dtype == object else column)
+            cells = sheet.apply(lambda column: column.map(_cell) if column.dtype.kind in "OU" else column)
+            cells = cells.rename(columns=_cell)
             text = cells.to_csv(index=False, sep="," if suffix == ".csv" else "\t", lineterminator="\r\n")
             return str(text).encode("utf-8-sig")  # without the mark, Excel assumes a legacy encoding
     raise InputError(f"Cannot tell the format of {name}. End its name with .csv, .tsv, .jsonl or .parquet.")

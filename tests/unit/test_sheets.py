@@ -77,3 +77,9 @@ def test_other_formats_keep_text_exactly(tmp_path, name):
     table = pd.DataFrame({"id": ["007"], "text": ["=a\n\u2028b"]})
     (tmp_path / name).write_bytes(sheet_bytes(table, name))
     assert read_sheet(tmp_path / name).equals(table)
+
+
+@pytest.mark.parametrize("dtype", ["string", "string[pyarrow]", "category"])
+def test_no_header_or_typed_text_can_run_as_a_formula(dtype):
+    table = pd.DataFrame({"=name": pd.Series(["=A1", None], dtype=dtype), "count": [1, 2]})
+    assert sheet_bytes(table, "a.csv").decode("utf-8-sig").splitlines() == ["'=name,count", "'=A1,1", ",2"]
