@@ -24,16 +24,20 @@ PREFERRED_FILES = ("q4_k_m", "q8_0", "")
 
 
 def gguf_file(source: str) -> Path:
-    """`source` is a GGUF file, a checkpoint folder, `owner/repository` or `owner/repository/file.gguf`."""
-    if Path(source).expanduser().is_file():
-        return Path(source).expanduser()
+    """`source` is a GGUF file, a folder, `owner/repository` or `owner/repository/file.gguf`."""
+    local = Path(source).expanduser()
+    if local.is_file():
+        return local
     if source.endswith(".gguf"):
         *repository, name = source.split("/", 2)
-        return download("/".join(repository), [name]) / name
+        if not (file := download("/".join(repository), [name]) / name).is_file():
+            raise InputError(f"There is no file {source}. Check the name after local:")
+        return file
     folder = download(source, ["config.json", "tokenizer*.json", "model*.safetensors"])
     if any(folder.glob("*.safetensors")):
         return _converted(folder)
-    names = sorted(name for name in hub.list_repo_files(source) if name.endswith(".gguf"))
+    held = [file.name for file in local.iterdir()] if local.is_dir() else hub.list_repo_files(source)
+    names = sorted(name for name in held if name.endswith(".gguf"))
     if not names:
         raise InputError(f"local:{source} holds neither a GGUF file nor safetensors weights.")
     return gguf_file(f"{source}/{next(n for tag in PREFERRED_FILES for n in names if tag in n.lower())}")

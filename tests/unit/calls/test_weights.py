@@ -1,0 +1,18 @@
+import pytest
+
+from convbench.errors import InputError
+from convbench.models.weights import gguf_file
+
+
+def test_a_mistyped_file_is_named(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match=r"no file absent\.gguf"):
+        gguf_file("absent.gguf")
+
+
+def test_a_folder_gives_its_preferred_file(tmp_path):
+    with pytest.raises(InputError, match="holds neither"):
+        gguf_file(str(tmp_path))
+    for name in ("m-f16.gguf", "m-Q4_K_M.gguf"):
+        (tmp_path / name).touch()
+    assert gguf_file(str(tmp_path)) == tmp_path / "m-Q4_K_M.gguf"
