@@ -76,6 +76,7 @@ def test_dialogues_become_a_ranking_and_a_sheet_that_mix_can_learn_from(store, t
         assert again["models"][0]["score"] == pytest.approx(4, abs=0.5)
         assert [body["model"] for body in server.requests] == ["vague"] * 2  # only the calls that failed
 
+    assert run("dialogues", source, "--store", store.location, "--replies", supplied, "--dry-run")["calls"] == 0
     stored = store.read("dialogue_replies").collect()
     [ours] = [row for row in stored if row.reply == "Buy a new one."]
     assert len(stored) == 34

@@ -127,3 +127,7 @@ def test_items_are_played_from_the_real_first_message(store, tmp_path, capsys):
     [section] = simulation_sections(store, load_config(), 1)
     assert "Sort &lt;what&gt;?" in section.html
     assert "Sort &lt;what&gt;?" in page.read_text()
+
+    main(["simulate", "--store", store.location, "--report", str(page), "--json", "--items", "1", "--dry-run", *roles])
+    assert json.loads(capsys.readouterr().out) == {"dry_run": True, "calls": 0, "cost": 0, "usage": []}
+    assert store.read("interactions").count() == 2

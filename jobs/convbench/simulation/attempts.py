@@ -27,6 +27,7 @@ def attempt_questions(run: Run, plan: Plan) -> dict[str, int]:
     calls = fmean(TYPICAL_CALLS.get(method, 1) for method in plan.methods)
     step = Step("attempt", program, plan.models, OUTPUT, calls, reply_tokens=150)
     with run.ledger.run(step, units(store.spark, plan, settings.samples), whatever_the_model()) as results:
+        run.end_if_dry()
         attempts = marked(results).withColumn("created", F.lit(datetime.now(UTC)))
         others = store.read("attempts").join(attempts, ["model", "method", "simulator", "question"], "left_anti")
         store.replace("attempts", others.unionByName(attempts))

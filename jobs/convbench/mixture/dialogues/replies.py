@@ -45,6 +45,7 @@ def signalled_replies(run: Run, plan: Plan) -> Iterator[tuple[DataFrame, dict[st
         replies = reduce(DataFrame.unionByName, parts).withColumn("about", F.array("conversation"))
         replies = stack.enter_context(store.scratch(replies))
         rated = _rated(run, plan, replies, stack)
+        run.end_if_dry()
         # A dialogue's turns meet in one batch, where each is embedded once.
         together = replies.repartition("conversation").sortWithinPartitions("conversation")
         classical = together.mapInPandas(partial(batches.signal_batches, embedder=embedder), batches.SCHEMA)

@@ -38,6 +38,7 @@ def play_items(run: Run, version: int, limit: int | None) -> dict[str, int]:
     with _played(run, items) as played, answered(run.ledger, items, config.candidates) as one_shot:
         outcomes = played.select(one_shot.columns).unionByName(one_shot)
         with judged(run.ledger, outcomes, items, config.role("judge")) as verdicts:
+            run.end_if_dry()
             rows = interactions(played, one_shot, verdicts)
             where = f"version = {version} AND model IN {sql_list(config.candidates)}"
             store.replace("interactions", rows.withColumn("simulator", F.lit(simulator_of(config))), where)
@@ -80,6 +81,6 @@ def _played(run: Run, items: DataFrame) -> Iterator[DataFrame]:
             identity = F.lit(INTERACTIVE).alias("kind"), answer_id(F.col("output.text")).alias("id")
             yield done.select(*KEYS, "about", *identity, "output.*", "failure")
     except DryRun as dry:
-        if dry.usage[0]["step"] != step.name:
+        if not dry.usage or dry.usage[0]["step"] != step.name:
             raise
         raise DryRun(dry.usage + estimate_judging(run.account, config, dry.units, 0)) from None
