@@ -10,7 +10,7 @@ import pandas as pd
 
 from convbench.errors import InputError
 from convbench.sheets import numbers, read_sheet, with_none
-from convbench_udfs.calls.replies import storable
+from convbench_udfs.text import storable
 
 TAGGED = re.compile(r"\s*\[(?:I|F(\d*))\]\s*:?\s*", re.I)
 

@@ -3,16 +3,15 @@
 import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
 from pyspark.sql import DataFrame, Row
 from pyspark.sql import functions as F
 
-from convbench.logs.damage import Tally, check_damage, tally
+from convbench.logs.damage import Tally
 from convbench.logs.folding import additions, all_skipped, decide
 from convbench.logs.listing import LogFile, list_logs
-from convbench.logs.reading import assemble_turns, naming_damaged_files, parse_logs
+from convbench.logs.reading import parsed_logs
 from convbench.store.store import Store
 from convbench_udfs.hashing import digest
 from convbench_udfs.logs.settings import LogSettings
@@ -34,14 +33,14 @@ class Ingested:
 
 def ingest(store: Store, sources: Sequence[str], settings: LogSettings) -> Ingested:
     """Raises `InputError`, before any table changes, if a source is missing or mostly unreadable."""
-    files = list({file.name: file for source in sources for file in list_logs(store.spark, source)}.values())
+    files = list_logs(store.spark, sources)
     known = {row.fingerprint: row for row in store.read("files").collect()} if store.exists("files") else {}
     unchanged = _unchanged(files, known, settings)
     fresh = [file for file in files if file not in unchanged]
     if not fresh:
         return Ingested(unchanged_files=len(unchanged))
     log.info("Reading %s", fresh[0].name if len(fresh) == 1 else f"{len(fresh):,} files")
-    with _parsed(store, fresh, settings, unchanged) as (parsed, tallies):
+    with parsed_logs(store, fresh, settings, unchanged) as (parsed, tallies):
         decisions = decide(parsed, store.read("conversations"), store.read("forgotten"))
         with store.scratch(decisions) as decided:
             account = _account(decided, len(unchanged))
@@ -69,20 +68,6 @@ def _unchanged(files: list[LogFile], known: dict[str, Row], settings: LogSetting
     # A new file may hold the later messages of chats that start in an old one.
     all_known = len(rows) == len(files)
     return {file: row.records for file, row in rows.items() if all_known or not row.has_turns}
-
-
-@contextmanager
-def _parsed(
-    store: Store, files: list[LogFile], settings: LogSettings, unchanged: dict[LogFile, int]
-) -> Iterator[tuple[DataFrame, list[Tally]]]:
-    with ExitStack() as scratches:
-        with naming_damaged_files():
-            parsed = scratches.enter_context(store.scratch(parse_logs(store.spark, files, settings)))
-        tallies = tally(parsed)
-        check_damage(tallies, files, unchanged)
-        if any(found.turns for found in tallies):
-            parsed = scratches.enter_context(store.scratch(assemble_turns(parsed, settings)))
-        yield parsed, tallies
 
 
 def _account(decided: DataFrame, unchanged_files: int) -> Ingested:

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,7 +29,12 @@ class LogFile:
     state: str | None
 
 
-def list_logs(spark: SparkSession, source: str) -> list[LogFile]:
+def list_logs(spark: SparkSession, sources: Iterable[str]) -> list[LogFile]:
+    """A file that two sources hold is listed once."""
+    return list({file.name: file for source in sources for file in _in_source(spark, source)}.values())
+
+
+def _in_source(spark: SparkSession, source: str) -> list[LogFile]:
     try:
         return [_table(spark, source)] if is_table(source) else _at_path(spark, source)
     except Exception as error:  # Its class differs between Spark's versions and Connect.

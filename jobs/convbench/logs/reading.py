@@ -1,16 +1,18 @@
 """Read logs with Spark's own readers, so that a cluster's credentials apply, and parse them in Python."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import partial, reduce
 
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from convbench.errors import InputError
+from convbench.logs.damage import Tally, check_damage, tally
 from convbench.logs.listing import LogFile
 from convbench.logs.sources import Container, literal
+from convbench.store.store import Store
 from convbench_udfs.logs import batches, rows
 from convbench_udfs.logs.records import MAX_RECORD_BYTES
 from convbench_udfs.logs.settings import LogSettings
@@ -25,13 +27,27 @@ _EXACT_TIMES = {
 }
 
 
-def parse_logs(spark: SparkSession, files: Sequence[LogFile], settings: LogSettings) -> DataFrame:
-    """One row for each record, in `rows.SCHEMA`."""
+@contextmanager
+def parsed_logs(
+    store: Store, files: Sequence[LogFile], settings: LogSettings, unchanged: Mapping[LogFile, int]
+) -> Iterator[tuple[DataFrame, list[Tally]]]:
+    """A row for each record, in `rows.SCHEMA`, and a tally for each file. Refuses a mostly unreadable source."""
+    with ExitStack() as scratches:
+        with _naming_damaged_files():
+            parsed = scratches.enter_context(store.scratch(_parse(store.spark, files, settings)))
+        tallies = tally(parsed)
+        check_damage(tallies, files, unchanged)
+        if any(found.turns for found in tallies):
+            parsed = scratches.enter_context(store.scratch(_assemble_turns(parsed, settings)))
+        yield parsed, tallies
+
+
+def _parse(spark: SparkSession, files: Sequence[LogFile], settings: LogSettings) -> DataFrame:
     pieces = reduce(DataFrame.unionByName, _pieces(spark, files))
     return pieces.mapInArrow(partial(batches.parse_batches, settings=settings), rows.SCHEMA)
 
 
-def assemble_turns(parsed: DataFrame, settings: LogSettings) -> DataFrame:
+def _assemble_turns(parsed: DataFrame, settings: LogSettings) -> DataFrame:
     """Rows that hold one message become chats, and there are still as many rows as records."""
     is_turn = F.col("turn").isNotNull()
     threads = parsed.where(is_turn).repartition("source_id").sortWithinPartitions("source_id")
@@ -40,7 +56,7 @@ def assemble_turns(parsed: DataFrame, settings: LogSettings) -> DataFrame:
 
 
 @contextmanager
-def naming_damaged_files() -> Iterator[None]:
+def _naming_damaged_files() -> Iterator[None]:
     """Spark reports a cut-off gzip or Parquet file as a failed job, in a class that varies by version."""
     try:
         yield

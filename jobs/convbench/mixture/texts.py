@@ -12,8 +12,9 @@ from convbench.mixture.columns import Columns, require
 from convbench.screening.embedder import for_replies, local_embedder
 from convbench.screening.settings import ScreenSettings
 from convbench_udfs.embedding import embed
-from convbench_udfs.logs.records import Fields, storable
+from convbench_udfs.logs.records import Fields
 from convbench_udfs.mixture.classical import Reply, classical_signals
+from convbench_udfs.text import storable
 
 log = logging.getLogger(__name__)
 

@@ -17,7 +17,8 @@ from convbench_udfs.calls.failures import Stop, Transient, Unanswered, classify,
 from convbench_udfs.calls.job import Job
 from convbench_udfs.calls.limits import Lane
 from convbench_udfs.calls.model import Dialect, Endpoint, Model, Request
-from convbench_udfs.calls.replies import is_completion, read_usage, storable
+from convbench_udfs.calls.replies import is_completion, read_usage
+from convbench_udfs.text import storable
 
 STREAK = 50  # Calls in a row that failed every attempt.
 

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from convbench_udfs.calls.model import estimate_tokens
+from convbench_udfs.text import storable
 
 Typed = TypeVar("Typed", bound=BaseModel)
 
@@ -61,11 +62,6 @@ def read_usage(body: dict[str, Any], estimated_input: int) -> tuple[int, int, in
     # Gemini bills thinking but counts it only in the total.
     output = max(_count(usage, "completion_tokens"), _count(usage, "total_tokens") - input_tokens)
     return input_tokens, _count(usage, "prompt_tokens_details", "cached_tokens"), output
-
-
-def storable(text: str) -> str:
-    """Arrow refuses a lone surrogate, which JSON can spell."""
-    return re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
 def read_typed(text: str, shape: type[Typed]) -> Typed:

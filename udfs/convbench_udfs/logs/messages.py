@@ -10,10 +10,10 @@ from convbench_udfs.logs.records import (
     UNKNOWN_SHAPE,
     Fields,
     Unreadable,
-    storable,
     unpacked,
 )
 from convbench_udfs.logs.settings import LogSettings
+from convbench_udfs.text import storable
 
 ROLE_FIELDS = ("role", "from", "sender", "speaker", "author.role", "author")
 CONTENT_FIELDS = ("content", "value", "text", "message", "parts", "refusal", "data.content")

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, lru_cache
 from typing import Any
 
+from convbench_udfs.text import storable
+
 MAX_RECORD_BYTES = 32 * 2**20
 MAX_NESTING = 200
 MAX_MESSAGES = 10_000
@@ -131,8 +133,3 @@ def _routes(paths: Paths) -> list[tuple[str, str]]:
         name, _, rest = path.partition(".")
         routes += [(column_name(path), ""), (column_name(name), rest)] if rest else [(column_name(path), "")]
     return routes
-
-
-def storable(text: str) -> str:
-    """Half of a surrogate pair is legal in JSON but not in UTF-8, so it becomes U+FFFD."""
-    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

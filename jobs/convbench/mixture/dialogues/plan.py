@@ -12,10 +12,10 @@ from convbench.mixture.columns import Columns, choose_signals, labels, read_repl
 from convbench.mixture.formula import Mixture
 from convbench.sheets import numbers
 from convbench.wording import listed
-from convbench_udfs.logs.records import storable
 from convbench_udfs.logs.redaction import redact
 from convbench_udfs.mixture.classical import SIGNALS
 from convbench_udfs.mixture.programs import signal_name
+from convbench_udfs.text import storable
 
 KEY = ["dialogue", "turn", "model"]
 

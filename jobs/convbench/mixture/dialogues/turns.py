@@ -6,10 +6,9 @@ from contextlib import contextmanager
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from convbench.logs.damage import check_damage, tally
 from convbench.logs.folding import additions, decide
 from convbench.logs.listing import list_logs
-from convbench.logs.reading import assemble_turns, naming_damaged_files, parse_logs
+from convbench.logs.reading import parsed_logs
 from convbench.store.store import Store
 from convbench_udfs.logs.settings import LogSettings
 
@@ -23,14 +22,12 @@ def read_dialogues(
     They are read as logs are, but are not traffic: they stay out of `conversations`, and no filter applies.
     """
     settings = settings.model_copy(update={"languages": (), "shortest_opening": 0, "keep_flagged": True})
-    files = list({file.name: file for source in sources for file in list_logs(store.spark, source)}.values())
-    with naming_damaged_files(), store.scratch(parse_logs(store.spark, files, settings)) as parsed:
-        tallies = tally(parsed)
-        check_damage(tallies, files, {})
-        chats = assemble_turns(parsed, settings) if any(found.turns for found in tallies) else parsed
-        with store.scratch(decide(chats, store.frame("conversations", []), store.read("forgotten"))) as decided:
-            reasons = decided.where(F.col("reason").isNotNull()).groupBy("reason").count().collect()
-            yield additions(chats, decided), {row.reason: row["count"] for row in reasons}
+    with (
+        parsed_logs(store, list_logs(store.spark, sources), settings, unchanged={}) as (chats, _),
+        store.scratch(decide(chats, store.frame("conversations", []), store.read("forgotten"))) as decided,
+    ):
+        reasons = decided.where(F.col("reason").isNotNull()).groupBy("reason").count().collect()
+        yield additions(chats, decided), {row.reason: row["count"] for row in reasons}
 
 
 def reply_points(dialogues: DataFrame) -> DataFrame:
