@@ -88,7 +88,8 @@ def session(settings: Mapping[str, str] = {}) -> "SparkSession":
                 f"to fetch {packages[0]}. Its output is in {path}"
             ) from error
     # PySpark's handler would kill the tasks on Ctrl-C before they had saved the replies they paid for.
-    signal.signal(signal.SIGINT, interrupt)
+    if signal.getsignal(signal.SIGINT) is not interrupt:  # Off the main thread, neither of us can set one.
+        signal.signal(signal.SIGINT, interrupt)
     return spark
 
 
