@@ -3,6 +3,10 @@ from pathlib import Path
 import pytest
 
 
+def pytest_addoption(parser):
+    parser.addoption("--spark-config", help="a convbench config, whose [spark] table goes to the tests' session")
+
+
 @pytest.fixture(scope="session")
 def real_data():
     """Public data that is kept outside the repository."""

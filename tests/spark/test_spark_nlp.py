@@ -1,22 +1,38 @@
 import pytest
 
-from convbench.errors import ConvbenchError
+from convbench.config import load_config
+from convbench.pipeline.run import Run
+from convbench.pipeline.screen import screen
 from convbench.screening.embedder import local_embedder
 from convbench.screening.settings import ScreenSettings
-from convbench.screening.spark_nlp import embed_in_jvm, require_jar
+from convbench.screening.spark_nlp import embed_in_jvm
 from convbench_udfs.embedding import embed, unpack
-from tests.screening_requests import CODING, EVERYDAY
+from tests.screening_requests import CODING, COOKING, EVERYDAY
+
+
+@pytest.fixture(autouse=True)
+def jar(spark):
+    if "spark-nlp" not in spark.conf.get("spark.jars.packages"):
+        pytest.skip("Spark NLP's jar is not in this session: scripts/test-deployed runs this on Spark 3.5")
 
 
 def test_spark_nlp_gives_the_default_engines_vectors(spark):
-    sparknlp = pytest.importorskip("sparknlp", reason="the spark-nlp extra is not installed")
-    try:
-        require_jar(spark, sparknlp.version())
-    except ConvbenchError:
-        pytest.skip("Spark NLP's jar is not in this session: docs/screening.md says how to add it")
     texts = [*CODING, *EVERYDAY, "Café déjà vu:\n\tprint(x[0])", " ".join(CODING), " "]
     embedder = local_embedder(ScreenSettings())
     frame = spark.createDataFrame([(f"{n:03}", text) for n, text in enumerate(texts)], "text_id string, opening string")
     vectors = unpack(row.vector for row in sorted(embed_in_jvm(frame, embedder).collect()))
     assert len(vectors) == len(texts)
-    assert (vectors * embed(embedder, texts)).sum(axis=1)[:-1].min() > 0.98
+    cosines = (vectors * embed(embedder, texts)).sum(axis=1)[:-1]
+    print(f"cosine to the default engine: lowest {cosines.min():.4f}, mean {cosines.mean():.4f}")
+    assert cosines.min() > 0.98
+
+
+def test_the_config_chooses_the_engine(store, caplog):
+    caplog.set_level("INFO", "convbench")
+    rows = ({"id": text, "opening": text} for text in CODING + COOKING)
+    store.append("conversations", store.frame("conversations", rows))
+    screen(Run(store, load_config(screen={"engine": "spark-nlp"}), account=None))
+    passed = {row.id for row in store.read("screened").where("passed").collect()}
+    assert "in Spark NLP" in caplog.text
+    assert len(passed & set(CODING)) >= 24
+    assert not passed & set(COOKING)
