@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 Topic = dict[str, Any]
 
-METHOD = 2  # Raise it when the score changes, so that stores are screened again.
+METHOD = 3  # Raise it when the score changes, so that stores are screened again.
 TOPIC_SAMPLE = 10_000
 TEXTS_PER_TASK = 1_000
 MOST_TASKS = 512

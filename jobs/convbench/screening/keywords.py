@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 from convbench.errors import InputError
 from convbench.screening.settings import Domain
 
-CHARACTERS_READ = 4000
+CHARACTERS_READ = 2000  # Twice as many take longer, and screen no better.
 
 
 def keyword_hits(text: Column, domain: Domain) -> Column:

@@ -8,7 +8,7 @@ from convbench.screening.settings import ScreenSettings
 # What 0, 1, 2 and more keyword hits add to the margin. The first says the most.
 HIT_BONUS = (0.0, 1.5, 2.0, 2.5)
 # How far above the median everyday request a conversation must be, in the margin's units.
-BAR = 0.8
+BAR = 0.75
 TOPIC_SHARE = 0.3
 
 
