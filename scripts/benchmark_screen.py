@@ -1,7 +1,7 @@
 """The speed figures of docs/screening.md: `ingest` plus `screen`, beside the paper's method on the same chats.
 
 Each side is one fresh process, timed from outside, so ours includes Spark's start-up. Downloads come before the
-clock starts. The paper's libraries are installed into a venv of their own, which takes about 6 GB.
+clock starts. The paper's libraries are installed into a venv of their own.
 
 There are fewer real English openings than the benchmark needs, so each is used many times, with a few of its words
 swapped for words of other openings. That makes them distinct, and keeps their length and subject.
@@ -18,21 +18,14 @@ import time
 from pathlib import Path
 from typing import Any
 
-from real_openings import real_openings
+from benchmark_screen_paper import VENV, paper_command
+from real_openings import is_ingested, real_openings
 
 from convbench.config import load_config
 from convbench.screening.embedder import local_embedder
-from convbench_udfs.logs.language import detect_language, is_wanted
-from convbench_udfs.logs.settings import LogSettings
 
-DOMAIN = Path(__file__).parents[1] / "jobs/convbench/screening/domains/programming.toml"
 WORDS_SWAPPED = 0.15
 ANSWER = "Here is an answer of a usual length. " * 30
-FETCH_MODEL = "import sentence_transformers as s; s.SentenceTransformer('sentence-transformers/all-MiniLM-L6-v2')"
-
-
-def is_ingested(text: str) -> bool:
-    return len(text.strip()) >= LogSettings().shortest_opening and is_wanted(detect_language(text), ("en",))
 
 
 def distinct_openings(count: int) -> list[str]:
@@ -76,16 +69,6 @@ def ours(log: str, config: str | None) -> None:
     print(json.dumps(counts | {"steps": steps}))
 
 
-def paper_python(venv: Path) -> Path:
-    python, ready = venv / "bin" / "python", venv / "ready"
-    if not ready.exists():
-        subprocess.run([sys.executable, "-m", "venv", venv], check=True)
-        subprocess.run([python, "-m", "pip", "install", "--quiet", "bertopic", "sentence-transformers"], check=True)
-        subprocess.run([python, "-c", f"import bertopic; {FETCH_MODEL}"], check=True)
-        ready.touch()
-    return python
-
-
 def timed(name: str, command: list[Any], count: int) -> float:
     started = time.perf_counter()
     output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
@@ -103,21 +86,20 @@ def main() -> None:
     parser.add_argument("--openings", type=int, default=20_000)
     parser.add_argument("--ours-only", action="store_true", help="leave out the paper's method")
     parser.add_argument("--config", help="a TOML file for our side, to time another engine, say")
-    parser.add_argument("--venv", type=Path, default=Path(tempfile.gettempdir(), "convbench-paper-venv"))
+    parser.add_argument("--venv", type=Path, default=VENV, help="where the paper's libraries go")
     parser.add_argument("--timed-run", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.timed_run:
         ours(options.timed_run, options.config)
         return
-    python = None if options.ours_only else paper_python(options.venv)
+    paper = None if options.ours_only else paper_command(options.venv)
     local_embedder(load_config(options.config).screen)
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "chats.jsonl")
         write_chats(log, options.openings)
         seconds = timed("convbench", [sys.executable, *sys.argv, "--timed-run", log], options.openings)
-        if python:
-            script = Path(__file__).with_name("benchmark_screen_paper.py")
-            theirs = timed("The paper", [python, script, log, DOMAIN], options.openings)
+        if paper:
+            theirs = timed("The paper", [*paper, log], options.openings)
             print(f"convbench is {theirs / seconds:.1f} times as fast.")
 
 

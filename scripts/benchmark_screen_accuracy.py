@@ -1,13 +1,11 @@
 """The accuracy figures of docs/screening.md: the share of each source that each shipped domain lets through.
 
-Usage: python scripts/benchmark_screen_accuracy.py [CONFIG.toml]
-
 The sources are mixed into one log, which is ingested and screened as a user's would be. So by default only English
 openings of 33 characters or more are counted.
 """
 
+import argparse
 import json
-import sys
 import tempfile
 from pathlib import Path
 
@@ -18,7 +16,7 @@ from convbench.api import Bench
 from convbench.config import load_config
 
 DOMAINS = ("programming", "mathematics", "writing")
-THRESHOLDS = (0.5, 0.0, -0.5, -1.0)
+THRESHOLDS = (0.5, 0.0, -0.25, -0.5, -0.75)
 # Arena-Hard files these under coding, though they ask for a cake, a forecast or a medical template, say.
 # Model-labelled, by position among its coding prompts.
 NOT_PROGRAMMING = (
@@ -27,12 +25,18 @@ NOT_PROGRAMMING = (
 )
 
 
-def write_log(log: Path) -> None:
-    with log.open("w", encoding="utf-8") as file:
-        for source, texts in (real_openings() | other_texts()).items():
-            for number, text in enumerate(texts):
-                chat = {"id": f"{source}/{number}", "messages": [{"role": "user", "content": text}]}
-                file.write(json.dumps(chat) + "\n")
+def labelled_openings(own: Path | None) -> dict[str, str]:
+    """By an id that starts with the source."""
+    sources = real_openings() | other_texts()
+    if own:
+        sources |= pd.read_json(own, lines=True).groupby("label")["text"].agg(list).to_dict()
+    return {f"{source}/{number}": text for source, texts in sources.items() for number, text in enumerate(texts)}
+
+
+def write_log(log: Path, openings: dict[str, str]) -> Path:
+    chats = ({"id": name, "messages": [{"role": "user", "content": text}]} for name, text in openings.items())
+    log.write_text("".join(json.dumps(chat) + "\n" for chat in chats), encoding="utf-8")
+    return log
 
 
 def scores(config: str | None, store: str, domain: str) -> pd.Series:
@@ -53,16 +57,20 @@ def shares(passed: pd.DataFrame) -> str:
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
-def main(config: str | None = None) -> None:
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--config", help="a TOML file, to try another embedder, say")
+    parser.add_argument("--labelled", type=Path, help="more openings to mix in: JSON Lines of `label` and `text`")
+    options = parser.parse_args()
+    openings = labelled_openings(options.labelled)
     with tempfile.TemporaryDirectory() as folder:
         log, store = Path(folder, "chats.jsonl"), f"{folder}/store"
-        write_log(log)
-        Bench(load_config(config, store=store)).ingest(log)
-        found = pd.DataFrame({domain: scores(config, store, domain) for domain in DOMAINS})
-    print(shares(found >= load_config(config).screen.threshold))
+        Bench(load_config(options.config, store=store)).ingest(write_log(log, openings))
+        found = pd.DataFrame({domain: scores(options.config, store, domain) for domain in DOMAINS})
+    print(shares(found >= load_config(options.config).screen.threshold))
     print("Programming, by threshold:\n")
     print(shares(pd.DataFrame({threshold: found["programming"] >= threshold for threshold in THRESHOLDS})))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -7,6 +7,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from convbench_udfs.logs.language import detect_language, is_wanted
+from convbench_udfs.logs.settings import LogSettings
+
 DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
@@ -19,7 +22,7 @@ def real_openings() -> dict[str, list[str]]:
     requests = _sheet("logs/realhumaneval_requests.csv")
     sources = {
         **{
-            f"Arena {kind}": [row["prompt"] for row in arena if row["subcategory"] == kind]
+            f"Arena {kind.replace('_', ' ')}": [row["prompt"] for row in arena if row["subcategory"] == kind]
             for kind in ("coding", "math", "creative_writing")
         },
         "RealHumanEval": [_opening(ast.literal_eval(row["request"])) for row in requests],
@@ -39,6 +42,10 @@ def other_texts() -> dict[str, list[str]]:
         "Topical-Chat": [row["source"].strip().split("\n")[0] for row in chat],
     }
     return {name: list(dict.fromkeys(texts)) for name, texts in sources.items()}
+
+
+def is_ingested(text: str) -> bool:
+    return len(text.strip()) >= LogSettings().shortest_opening and is_wanted(detect_language(text), ("en",))
 
 
 def _opening(messages: list[dict[str, str]]) -> str:

@@ -15,11 +15,11 @@ from convbench.screening.embedder import embedder_id, shared_embedder
 from convbench.screening.examples import domain_contrast, shipped_requests
 from convbench.screening.keywords import check_patterns, keyword_hits
 from convbench.screening.settings import ScreenSettings
-from convbench.screening.signals import decide
 from convbench.screening.spark_nlp import embed_in_jvm
 from convbench.store.store import Store
 from convbench_udfs.embedding import CHARACTERS_PER_TOKEN, Embedder, Vectors, unpack
 from convbench_udfs.hashing import digest
+from convbench_udfs.screening.score import Scorer
 from convbench_udfs.screening.topics import DESCRIBED, describe_topics
 from convbench_udfs.screening.vectors import EMBEDDED, PLACED, Landmarks, embed_openings, place
 
@@ -27,8 +27,9 @@ log = logging.getLogger(__name__)
 
 Topic = dict[str, Any]
 
-METHOD = 3  # Raise it when the score changes, so that stores are screened again.
+METHOD = 4  # Raise it when the score changes, so that stores are screened again.
 TOPIC_SAMPLE = 10_000
+NEIGHBOUR_SAMPLE = 5_000
 TEXTS_PER_TASK = 1_000
 MOST_TASKS = 512
 STRAYS_TO_WARN = 0.05
@@ -61,21 +62,40 @@ def _screen_anew(run: Run, refit: bool, fingerprint: str) -> dict[str, Any]:
     embedded = _embed_new(store, openings, settings)
     vectors = _stored_vectors(store, settings)
     topics, refitted = _topics(run, openings, vectors, refit)
-    landmarks = Landmarks(
-        [topic["topic"] for topic in topics],
-        unpack(topic["centroid"] for topic in topics),
-        refitted,
-        domain_contrast(domain, shared_embedder(settings, store.work)),
-    )
-    hits = openings.withColumn("hits", keyword_hits(F.col("opening"), domain))
-    rows = hits.join(vectors, "text_id", "inner").select("id", "source_id", "hits", "vector")
-    with store.scratch(rows.mapInPandas(partial(place, landmarks), PLACED)) as placed:
-        screened = decide(placed, settings)
-        tally = screened.groupBy("topic", "fits", "reason").agg(F.count("*").alias("size")).collect()
-        counts = _counts(tally, len(topics))
-        store.replace("topics", store.frame("topics", (_with_outcome(t, tally, settings) for t in topics)))
-        store.replace("screened", screened, stamp={"fingerprint": fingerprint, "counts": counts})
+    hits = openings.withColumn("hits", keyword_hits(F.col("opening"), domain)).drop("opening")
+    with store.scratch(hits) as counted:
+        signals = counted.join(vectors, "text_id", "inner")
+        ids, centroids = [topic["topic"] for topic in topics], unpack(topic["centroid"] for topic in topics)
+        landmarks = Landmarks(ids, centroids, refitted, _scorer(run, counted, vectors))
+        with store.scratch(_decide(signals.mapInPandas(partial(place, landmarks), PLACED), settings)) as screened:
+            tally = screened.groupBy("topic", "fits", "reason").agg(F.count("*").alias("size")).collect()
+            counts = _counts(tally, len(topics))
+            store.replace("topics", store.frame("topics", (_with_outcome(t, tally, settings) for t in topics)))
+            store.replace("screened", screened, stamp={"fingerprint": fingerprint, "counts": counts})
     return {**counts, "embedded": embedded}
+
+
+def _scorer(run: Run, counted: DataFrame, vectors: DataFrame) -> Scorer:
+    config = run.config
+    texts = counted.select("text_id", "hits").distinct()
+    sample = sorted(_sample(texts, vectors, NEIGHBOUR_SAMPLE, config.seed).collect())
+    contrast = domain_contrast(config.domain, shared_embedder(config.screen, run.store.work))
+    return Scorer.of(contrast, unpack(row.vector for row in sample), [row.hits for row in sample])
+
+
+def _decide(placed: DataFrame, settings: ScreenSettings) -> DataFrame:
+    """A pin overrides the score."""
+    reason = (
+        F.when(F.col("topic").isin(list(settings.drop_topics)), "topic_pinned_out")
+        .when(F.col("topic").isin(list(settings.keep_topics)) | F.lit(not settings.enabled), None)
+        .when(F.col("score") < settings.threshold, "out_of_domain")
+    )
+    return placed.withColumns({"passed": reason.isNull(), "reason": reason})
+
+
+def _sample(texts: DataFrame, vectors: DataFrame, size: int, seed: int) -> DataFrame:
+    drawn = texts.orderBy(F.xxhash64("text_id", F.lit(seed))).limit(size)
+    return vectors.join(F.broadcast(drawn), "text_id", "inner")
 
 
 def _stored_vectors(store: Store, settings: ScreenSettings) -> DataFrame:
@@ -122,8 +142,7 @@ def _topics(run: Run, openings: DataFrame, vectors: DataFrame, refit: bool) -> t
     kept = [] if refit else [topic for topic in stored if topic.embedder == embedder_id(settings)]
     if kept and settings.topics not in (None, len(kept)):
         log.warning("The store keeps its %s topics. For %s: convbench screen --refit", len(kept), settings.topics)
-    texts = _distinct_texts(openings, settings).orderBy(F.xxhash64("text_id", F.lit(seed))).limit(TOPIC_SAMPLE)
-    sample = vectors.join(F.broadcast(texts), "text_id", "inner").repartition(1)
+    sample = _sample(_distinct_texts(openings, settings), vectors, TOPIC_SAMPLE, seed).repartition(1)
     centroids = unpack(topic.centroid for topic in kept) if kept else None
     rows = sample.mapInPandas(partial(describe_topics, centroids, settings.topics, seed), DESCRIBED).collect()
     described = [row for row in rows if row.position is not None]

@@ -9,8 +9,8 @@ from convbench.errors import InputError
 from convbench.screening.examples import domain_contrast
 from convbench.screening.keywords import lexicon_pattern
 from convbench.screening.settings import Domain
-from convbench.screening.signals import BAR
 from convbench_udfs.embedding import embed
+from convbench_udfs.screening.score import BAR
 from tests.screening_requests import CODING, COOKING, EVERYDAY, MATHEMATICS, WRITING
 
 OWN = Domain(

@@ -9,11 +9,11 @@ import pandas as pd
 
 from convbench_udfs.embedding import Embedder, Vectors, embed, pack, unit, unpack
 from convbench_udfs.files import Folder
-from convbench_udfs.screening.contrast import Contrast
+from convbench_udfs.screening.score import Scorer
 
 EMBEDDED = "text_id string, vector binary"
-PLACED = "id string, source_id string, hits int, topic int, fits boolean, margin double"
-TEXTS_BETWEEN_POSTS = 500
+PLACED = "id string, source_id string, topic int, fits boolean, score double"
+ROWS_AT_ONCE = 500  # Bounds the time between posts of progress, and the memory for cosines.
 # A conversation fits no topic if a refit would give it one that is closer by this much, in cosine.
 STRAY_GAIN = 0.25
 
@@ -26,12 +26,10 @@ def embed_openings(embedder: Embedder, board: Folder, batches: Iterable[pd.DataF
     assert context
     threads = int(os.environ.get("OMP_NUM_THREADS", "1"))  # Spark sets it to the task's cores.
     done = 0
-    for batch in batches:
-        for start in range(0, len(batch), TEXTS_BETWEEN_POSTS):
-            part = batch.iloc[start : start + TEXTS_BETWEEN_POSTS]
-            yield part[["text_id"]].assign(vector=pack(embed(embedder, part["opening"], threads)))
-            done += len(part)
-            board.write(str(context.partitionId()), str(done).encode())
+    for part in _in_parts(batches):
+        yield part[["text_id"]].assign(vector=pack(embed(embedder, part["opening"], threads)))
+        done += len(part)
+        board.write(str(context.partitionId()), str(done).encode())
 
 
 def pack_annotations(batches: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
@@ -48,18 +46,25 @@ class Landmarks:
     centroids: Vectors
     refitted: Vectors
     """The centroids that a refit would find."""
-    contrast: Contrast
+    scorer: Scorer
 
 
 def place(landmarks: Landmarks, batches: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
     """`id, source_id, hits, vector` to PLACED."""
-    for batch in filter(len, batches):
+    for part in _in_parts(batches):
+        vectors = unpack(part["vector"])
         # In double precision, so that the size of a batch cannot tip a near tie.
-        vectors = unpack(batch["vector"]).astype(np.float64)
-        similarity = vectors @ landmarks.centroids.T
-        after_refit = (vectors @ landmarks.refitted.reshape(-1, vectors.shape[1]).T).max(axis=1, initial=-1)
-        yield batch.drop(columns="vector").assign(
+        exact = vectors.astype(np.float64)
+        similarity = exact @ landmarks.centroids.T
+        after_refit = (exact @ landmarks.refitted.reshape(-1, vectors.shape[1]).T).max(axis=1, initial=-1)
+        yield part[["id", "source_id"]].assign(
             topic=np.array(landmarks.topics)[similarity.argmax(axis=1)],
             fits=after_refit - similarity.max(axis=1) < STRAY_GAIN,
-            margin=landmarks.contrast.margins(vectors).round(4),
+            score=landmarks.scorer.scores(vectors, part["hits"]),
         )
+
+
+def _in_parts(batches: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    for batch in batches:
+        for start in range(0, len(batch), ROWS_AT_ONCE):
+            yield batch.iloc[start : start + ROWS_AT_ONCE]
