@@ -5,6 +5,7 @@ from convbench.config import load_config
 from convbench.errors import InputError
 from convbench.pipeline.run import Run
 from convbench.pipeline.screen import screen
+from convbench.screening.gist import FILLER, gist
 from convbench.screening.keywords import check_patterns, keyword_hits
 from convbench.store.store import Store
 from tests.screening_requests import CODING, COOKING, EVERYDAY
@@ -89,6 +90,12 @@ def test_a_bad_pattern_is_named_before_any_work(store, pattern, fault):
     with pytest.raises(InputError, match=fault) as raised:
         screen(Run(store, load_config(domain=domain), account=None))
     assert pattern in str(raised.value)
+
+
+def test_spark_and_python_take_the_same_gist(spark):
+    text = 'Please sort the "año" column,\nby A\u00a0date --- it\'s THE key'
+    assert gist(text) == spark.range(1).select(F.regexp_replace(F.lit(text), FILLER, " ")).first()[0]
+    assert gist(text).split() == ["sort", "año", "column", "A", "date", "it", "s", "key"]
 
 
 def test_an_empty_store_is_refused(store):

@@ -1,6 +1,7 @@
 """Sentence embeddings on ONNX Runtime."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -25,20 +26,21 @@ class Embedder:
     tokens: int
 
 
-def embed(embedder: Embedder, texts: Iterable[str], threads: int = 1) -> Vectors:
-    """One unit vector a text.
+def embed(embedder: Embedder, texts: Iterable[str], threads: int = 1, at_once: int = 1) -> Vectors:
+    """One unit vector a text. Up to `at_once` texts of equal length go through together, so nothing is padded.
 
-    Texts go through one by one. Quantized weights scale activations over the whole batch, so a batch would
-    make a text's vector depend on its neighbours, and on a CPU it is no faster.
+    Quantized weights scale activations over the whole batch, so a vector depends a little on the others in it.
     """
     tokenizer, session = _load(embedder, threads)
     names = [expected.name for expected in session.get_inputs()]
-    vectors = []
-    for text in texts:
-        ids = np.array([tokenizer.encode(text[: embedder.tokens * CHARACTERS_PER_TOKEN]).ids], dtype=np.int64)
+    encoded = [tokenizer.encode(text[: embedder.tokens * CHARACTERS_PER_TOKEN]).ids for text in texts]
+    vectors: dict[int, Vectors] = {}
+    for rows in _of_equal_length(encoded, at_once):
+        ids = np.array([encoded[row] for row in rows], dtype=np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        vectors.append(session.run(None, {name: inputs[name] for name in names})[0][0].mean(axis=0))
-    return unit(np.array(vectors, dtype=np.float32))
+        states = session.run(None, {name: inputs[name] for name in names})[0]
+        vectors.update(zip(rows, states.mean(axis=1), strict=True))
+    return unit(np.array([vectors[row] for row in range(len(encoded))], dtype=np.float32))
 
 
 def unit(vectors: NDArray[Any]) -> Vectors:
@@ -53,6 +55,14 @@ def pack(vectors: Vectors) -> list[bytes]:
 
 def unpack(packed: Iterable[bytes]) -> Vectors:
     return np.array([np.frombuffer(vector, "<f2") for vector in packed], dtype=np.float32)
+
+
+def _of_equal_length(encoded: list[list[int]], most: int) -> Iterator[list[int]]:
+    by_length = defaultdict(list)
+    for row, ids in enumerate(encoded):
+        by_length[len(ids)].append(row)
+    for rows in by_length.values():
+        yield from (rows[start : start + most] for start in range(0, len(rows), most))
 
 
 @lru_cache(maxsize=1)

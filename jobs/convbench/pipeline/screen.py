@@ -2,6 +2,8 @@
 
 import logging
 import math
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
@@ -13,6 +15,7 @@ from convbench.pipeline.run import Run
 from convbench.progress import watch
 from convbench.screening.embedder import embedder_id, shared_embedder
 from convbench.screening.examples import domain_contrast, shipped_requests
+from convbench.screening.gist import FILLER
 from convbench.screening.keywords import check_patterns, keyword_hits
 from convbench.screening.settings import ScreenSettings
 from convbench.screening.spark_nlp import embed_in_jvm
@@ -27,7 +30,7 @@ log = logging.getLogger(__name__)
 
 Topic = dict[str, Any]
 
-METHOD = 4  # Raise it when the score changes, so that stores are screened again.
+METHOD = 5  # Raise it when the score changes, so that stores are screened again.
 TOPIC_SAMPLE = 10_000
 NEIGHBOUR_SAMPLE = 5_000
 TEXTS_PER_TASK = 1_000
@@ -61,17 +64,20 @@ def _screen_anew(run: Run, refit: bool, fingerprint: str) -> dict[str, Any]:
     openings = with_text_ids(store.read("conversations")).select("id", "source_id", "text_id", "opening")
     embedded = _embed_new(store, openings, settings)
     vectors = _stored_vectors(store, settings)
-    topics, refitted = _topics(run, openings, vectors, refit)
     hits = openings.withColumn("hits", keyword_hits(F.col("opening"), domain)).drop("opening")
-    with store.scratch(hits) as counted:
-        signals = counted.join(vectors, "text_id", "inner")
+    with ThreadPoolExecutor(1) as beside, ExitStack() as scratches:
+        finding = beside.submit(_topics, run, openings, vectors, refit)  # It keeps only one core busy.
+        counted = scratches.enter_context(store.scratch(hits))
+        scorer = _scorer(run, counted, vectors)
+        topics, refitted = finding.result()
         ids, centroids = [topic["topic"] for topic in topics], unpack(topic["centroid"] for topic in topics)
-        landmarks = Landmarks(ids, centroids, refitted, _scorer(run, counted, vectors))
-        with store.scratch(_decide(signals.mapInPandas(partial(place, landmarks), PLACED), settings)) as screened:
-            tally = screened.groupBy("topic", "fits", "reason").agg(F.count("*").alias("size")).collect()
-            counts = _counts(tally, len(topics))
-            store.replace("topics", store.frame("topics", (_with_outcome(t, tally, settings) for t in topics)))
-            store.replace("screened", screened, stamp={"fingerprint": fingerprint, "counts": counts})
+        landmarks = Landmarks(ids, centroids, refitted, scorer)
+        placed = counted.join(vectors, "text_id", "inner").mapInPandas(partial(place, landmarks), PLACED)
+        screened = scratches.enter_context(store.scratch(_decide(placed, settings)))
+        tally = screened.groupBy("topic", "fits", "reason").agg(F.count("*").alias("size")).collect()
+        counts = _counts(tally, len(topics))
+        store.replace("topics", store.frame("topics", (_with_outcome(t, tally, settings) for t in topics)))
+        store.replace("screened", screened, stamp={"fingerprint": fingerprint, "counts": counts})
     return {**counts, "embedded": embedded}
 
 
@@ -103,7 +109,7 @@ def _stored_vectors(store: Store, settings: ScreenSettings) -> DataFrame:
 
 
 def _distinct_texts(openings: DataFrame, settings: ScreenSettings) -> DataFrame:
-    read = F.substring("opening", 1, settings.tokens * CHARACTERS_PER_TOKEN)
+    read = F.substring("opening", 1, 2 * settings.tokens * CHARACTERS_PER_TOKEN)  # Up to half is filler.
     return openings.select("text_id", read.alias("opening")).distinct()
 
 
@@ -112,7 +118,8 @@ def _embed_new(store: Store, openings: DataFrame, settings: ScreenSettings) -> i
     if total := unseen.select("text_id").distinct().count():
         tasks = min(2 * math.ceil(total / TEXTS_PER_TASK / 2), MOST_TASKS)
         texts = _distinct_texts(unseen, settings).repartition(tasks, "text_id")
-        _store_vectors(store, texts, total, shared_embedder(settings, store.work), settings)
+        gists = texts.withColumn("opening", F.regexp_replace("opening", FILLER, " "))
+        _store_vectors(store, gists, total, shared_embedder(settings, store.work), settings)
     elif openings.isEmpty():
         raise InputError("The store has no conversations to screen. Ingest logs first, and see what was skipped.")
     return total

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from convbench.errors import InputError
 from convbench.models.hub import download
+from convbench.screening.gist import FILLER
 from convbench.screening.settings import ScreenSettings
 from convbench_udfs.embedding import TOKENIZER, Embedder
 from convbench_udfs.files import Folder
@@ -12,7 +13,7 @@ from convbench_udfs.hashing import digest
 
 def embedder_id(settings: ScreenSettings) -> str:
     """Vectors with one id can be compared."""
-    return digest(settings.engine, settings.embedder, settings.weights, settings.tokens)[:12]
+    return digest(settings.engine, settings.embedder, settings.weights, settings.tokens, FILLER)[:12]
 
 
 def for_replies(settings: ScreenSettings) -> ScreenSettings:

@@ -3,6 +3,7 @@
 import tomllib
 from importlib.resources import files
 
+from convbench.screening.gist import gist
 from convbench.screening.settings import Domain
 from convbench_udfs.embedding import Embedder, Vectors, embed
 from convbench_udfs.screening.contrast import Contrast, contrast
@@ -26,5 +27,5 @@ def domain_contrast(domain: Domain, embedder: Embedder) -> Contrast:
 def _embed_lists(embedder: Embedder, lists: list[list[str]]) -> list[Vectors]:
     """A text in two lists is embedded once."""
     rows = {text: row for row, text in enumerate(dict.fromkeys(text for texts in lists for text in texts))}
-    vectors = embed(embedder, rows)
+    vectors = embed(embedder, map(gist, rows))
     return [vectors[[rows[text] for text in texts]] for texts in lists]

@@ -40,7 +40,7 @@ class ScreenSettings(Settings):
     engine: Literal["onnx", "spark-nlp"] = "onnx"
     embedder: str = "Xenova/all-MiniLM-L6-v2"
     weights: str = "onnx/model_quantized.onnx"
-    tokens: int = Field(40, ge=8, le=512)
+    tokens: int = Field(20, ge=8, le=512)
 
     @model_validator(mode="after")
     def _pinned_one_way(self) -> Self:

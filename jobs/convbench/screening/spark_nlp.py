@@ -59,5 +59,5 @@ def _annotator(spark: SparkSession, embedder: Embedder) -> Any:
         .setOutputCol("annotations")
         .setCaseSensitive(not (tokenizer["normalizer"] or {}).get("lowercase"))
         .setMaxSentenceLength(embedder.tokens)
-        .setBatchSize(1)  # As in `embed`: a vector must not depend on its neighbours.
+        .setBatchSize(1)  # Its batches would follow the order of rows, and a vector would then depend on that.
     )

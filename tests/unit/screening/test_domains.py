@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from convbench.config import load_config
 from convbench.errors import InputError
 from convbench.screening.examples import domain_contrast
+from convbench.screening.gist import gist
 from convbench.screening.keywords import lexicon_pattern
 from convbench.screening.settings import Domain
 from convbench_udfs.embedding import embed
@@ -37,8 +38,8 @@ OWN = Domain(
 )
 def test_the_examples_alone_tell_a_domain_from_everyday_requests(embedder, domain, inside, most_let_through):
     contrast = domain_contrast(load_config(domain=domain).domain, embedder)
-    assert (contrast.margins(embed(embedder, inside)) > BAR).mean() >= 0.8
-    assert (contrast.margins(embed(embedder, EVERYDAY)) > BAR).mean() <= most_let_through
+    assert (contrast.margins(embed(embedder, map(gist, inside))) > BAR).mean() >= 0.8
+    assert (contrast.margins(embed(embedder, map(gist, EVERYDAY))) > BAR).mean() <= most_let_through
 
 
 def terms_in(text, lexicon):

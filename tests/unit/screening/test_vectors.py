@@ -19,6 +19,11 @@ def test_a_vector_does_not_depend_on_the_other_texts(embedder):
     assert np.array_equal(embed(embedder, CODING)[3], embed(embedder, [CODING[3]])[0])
 
 
+def test_texts_embedded_in_batches_keep_their_order_and_nearly_their_vectors(embedder):
+    cosines = embed(embedder, CODING, at_once=4) @ embed(embedder, CODING).T
+    assert cosines.diagonal().min() > 0.98
+
+
 def test_any_text_gets_a_unit_vector_that_survives_storage(embedder):
     vectors = embed(embedder, ["", " \n", "🙂", "word " * 100_000])
     assert (unpack(pack(vectors)) * vectors).sum(axis=1) == pytest.approx(1, abs=0.001)

@@ -12,10 +12,10 @@ from convbench_udfs.screening.contrast import Contrast
 # What 0, 1, 2 and more keyword hits add to the margin. The first says the most.
 HIT_BONUS = (0.0, 1.5, 2.0, 2.5)
 # How far above the median everyday request a conversation must be, in the margin's units.
-BAR = 0.7
+BAR = 0.8
 NEIGHBOURS = 20
 NEIGHBOURS_SHARE = 0.5
-UNRELATED, IDENTICAL = 0.2, 0.995  # Cosines. A neighbour weighs as much as it is above the first.
+UNRELATED, IDENTICAL = 0.2, 0.98  # Cosines. A neighbour weighs as much as it is above the first.
 OWN_WEIGHT = 0.3  # Among its neighbours, so that an opening with no near one is left to itself.
 
 

@@ -13,6 +13,7 @@ from convbench_udfs.screening.score import Scorer
 
 EMBEDDED = "text_id string, vector binary"
 PLACED = "id string, source_id string, topic int, fits boolean, score double"
+TEXTS_A_BATCH = 16
 ROWS_AT_ONCE = 500  # Bounds the time between posts of progress, and the memory for cosines.
 # A conversation fits no topic if a refit would give it one that is closer by this much, in cosine.
 STRAY_GAIN = 0.25
@@ -26,8 +27,10 @@ def embed_openings(embedder: Embedder, board: Folder, batches: Iterable[pd.DataF
     assert context
     threads = int(os.environ.get("OMP_NUM_THREADS", "1"))  # Spark sets it to the task's cores.
     done = 0
-    for part in _in_parts(batches):
-        yield part[["text_id"]].assign(vector=pack(embed(embedder, part["opening"], threads)))
+    # Which texts are embedded together must follow from the texts alone, not from how Spark delivers them.
+    delivered = list(batches)
+    for part in _in_parts([pd.concat(delivered).sort_values("text_id")] if delivered else []):
+        yield part[["text_id"]].assign(vector=pack(embed(embedder, part["opening"], threads, TEXTS_A_BATCH)))
         done += len(part)
         board.write(str(context.partitionId()), str(done).encode())
 
