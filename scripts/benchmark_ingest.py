@@ -1,4 +1,4 @@
-"""The figures of docs/logs.md: ingest at two sizes with 4 GB for Spark, beside Spark's own JSON reader.
+"""The figures of docs/measured.md: ingest at two sizes with 4 GB for Spark, beside Spark's own JSON reader.
 
 Usage: python scripts/benchmark_ingest.py [SMALL LARGE]    (default: 100000 1000000)
 

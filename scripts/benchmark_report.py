@@ -1,6 +1,6 @@
 """How quickly a large report is written, opened and searched, beside a small one. Needs chromium on PATH.
 
-Usage: python scripts/benchmark_report.py. The figures are in docs/statistics.md.
+Usage: python scripts/benchmark_report.py. The figures are in docs/measured.md.
 """
 
 import shutil

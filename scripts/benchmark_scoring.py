@@ -1,6 +1,6 @@
 """Time and peak memory of `convbench score` on made-up verdicts.
 
-Usage: python scripts/benchmark_scoring.py. The figures are in docs/statistics.md.
+Usage: python scripts/benchmark_scoring.py. The figures are in docs/measured.md.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""The speed figures of docs/screening.md: `ingest` plus `screen`, beside the paper's method on the same chats.
+"""The speed figures of docs/measured.md: `ingest` plus `screen`, beside the paper's method on the same chats.
 
 Each side is one fresh process, timed from outside, so ours includes Spark's start-up. Downloads come before the
 clock starts. The paper's libraries are installed into a venv of their own.
