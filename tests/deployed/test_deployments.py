@@ -166,7 +166,9 @@ def test_a_standalone_cluster_on_s3_outlives_an_executor(node, unbroken, tmp_pat
             until_requests(60, server, job)
             subprocess.run(["pkill", "-KILL", "-P", str(workers[0].pid), "java"], check=job.poll() is None)
             assert result(job, tmp_path) == unbroken
-        assert bucket.get_file_info("team/report.html").size > 0
+        (tmp_path / "bucket").mkdir()
+        fs.copy_files("team", str(tmp_path / "bucket"), source_filesystem=bucket)
+    assert "meets-3" in (tmp_path / "bucket" / "report.html").read_text()
     print(f"repeated after an executor was killed: {server.repeats}")
     assert files_holding("ExecutorLostFailure", tmp_path / "events")
     assert server.repeats <= MOST_REPEATS
