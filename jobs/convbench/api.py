@@ -138,7 +138,10 @@ def _sources(logs: Logs) -> list[str]:
 
 def _ingest(run: Run, sources: list[str]) -> Counts:
     counts = run.step("ingest", lambda: asdict(ingest(run.store, sources, run.config.logs)))
-    log.info("Read %s records, and added %s conversations", f"{counts['read']:,}", f"{counts['added']:,}")
+    if counts["read"]:
+        log.info("Read %s records, and added %s conversations", f"{counts['read']:,}", f"{counts['added']:,}")
+    else:
+        log.info("The logs are as an earlier run found them")
     return counts
 
 

@@ -1,5 +1,6 @@
 """The commands of the main job, from logs to verdicts."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -28,6 +29,9 @@ def demo(
 ) -> None:
     """Run the whole job on 60 sample chats, with small models on this machine. Needs no key."""
     run([str(DEMO / "chats.jsonl")], store, DEMO / "config.toml", items=items, report=report, as_json=as_json)
+    if not as_json:
+        print("These models are too small to check their own items, or to decide anything with.")
+        print(f"To see the items: {sys.executable} -m convbench export items --store {store}")
 
 
 def run(
@@ -71,6 +75,8 @@ def ingest(
         for name, title in (("skipped", "Skipped"), ("redacted", "Redacted"))
         if counts[name]
     ]
+    if counts["skipped"].keys() & {"short_opening", "language"}:
+        lines.append("To keep more, set `shortest_opening` or `languages` under [logs] in the config.")
     if counts["replaced"]:
         lines.append(f"{counts['replaced']:,} stored conversations gave way to their grown selves.")
     if counts["unchanged_files"]:
@@ -89,11 +95,14 @@ def screen(
     settings = configured(locals())
     require_store(settings)
     counts = _bench(settings).screen(refit=refit)
-    lines = [f"{'topic':>5} {'size':>9} {'passed':>9}  words"]
-    lines += [
-        f"{t['topic']:>5} {t['size']:>9,} {t['passed']:>9,}  {', '.join(t['words'][:6])}" for t in counts["topics"]
-    ]
-    lines.append(f"{counts['passed']:,} of {counts['conversations']:,} conversations are in '{settings.domain.name}'.")
+    lines = [f"{'topic':>5} {'size':>9} {'passed':>9}  {'name':<32}  a typical opening"]
+    for topic in sorted(counts["topics"], key=lambda topic: -topic["passed"]):
+        example = " ".join("".join(topic["examples"][:1]).split())
+        lines.append("{topic:>5} {size:>9,} {passed:>9,}  {name:<32.32}  {:.58}".format(example, **topic))
+    lines.append(
+        f"{counts['passed']:,} of {counts['conversations']:,} conversations pass the screen for "
+        f"'{settings.domain.name}'. It leans toward keeping, since the builder checks each one that it draws."
+    )
     show(counts, "\n".join(lines), as_json)
 
 

@@ -22,7 +22,7 @@ Baseline = Annotated[str | None, Option("--baseline", help="The candidate to com
 Reference = Annotated[Path | None, Option("--reference", help="A leaderboard to compare the ranking with.")]
 Full = Annotated[bool, Option("--full", help="Rank on the requirements from feedback as well.")]
 DropFlagged = Annotated[
-    bool, Option("--drop-flagged", help="Leave out requirements that a control meets, or no candidate does.")
+    bool, Option("--drop-flagged", help="Leave out requirements that a wrong answer meets, or no candidate does.")
 ]
 
 

@@ -72,7 +72,8 @@ def estimating(as_json: bool) -> Iterator[None]:
             "calls": sum(row["calls"] for row in dry.usage),
             "cost": None if None in costs else sum(costs),
         }
-        cost = "no cost without prices in the config" if total["cost"] is None else f"cost {total['cost']:.2f}"
+        unpriced = "cost unknown: give each model a `price` in the config"
+        cost = unpriced if total["cost"] is None else f"cost {total['cost']:.2f}"
         lines = [
             *map(describe_usage, dry.usage),
             f"Estimate: {total['calls']:,} calls, {cost}. Nothing was paid.",

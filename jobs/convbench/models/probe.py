@@ -1,6 +1,7 @@
 """One small call to each new model, so that a wrong key, name or URL is found before any real work."""
 
 import asyncio
+import logging
 from concurrent.futures import ThreadPoolExecutor
 
 from convbench.errors import ConvbenchError, InputError
@@ -12,6 +13,8 @@ from convbench_udfs.calls.model import Dialect, Model
 from convbench_udfs.files import Folder
 from convbench_udfs.hashing import digest
 
+log = logging.getLogger(__name__)
+
 
 def known_dialect(model: Model, work: Folder) -> Dialect | None:
     """What an earlier run's probe learnt. That model is not probed again, so a rerun makes no call."""
@@ -20,6 +23,7 @@ def known_dialect(model: Model, work: Folder) -> Dialect | None:
 
 
 def probe(model: Model, work: Folder, calls: CallSettings) -> Usage:
+    log.info("Checking that %s answers", model.label)
     job = Job("probe", "probe", {model.label: model}, work, calls)
     try:
         with ThreadPoolExecutor(1) as thread:  # A notebook's own thread already runs an event loop.

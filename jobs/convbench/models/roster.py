@@ -56,7 +56,8 @@ def _default_endpoint(configured: EndpointSettings | None, flag: str | None) -> 
     if urlsplit(configured.base_url).hostname != host:
         configured = configured.model_copy(update={"key_env": None, "key_secret": None})
     openai_key_fits = host in (*LOOPBACK, urlsplit(openai_url).hostname)
-    usual = "OPENAI_API_KEY" if openai_key_fits and "CONVBENCH_API_KEY" not in os.environ else "CONVBENCH_API_KEY"
+    only_openais = "OPENAI_API_KEY" in os.environ and "CONVBENCH_API_KEY" not in os.environ
+    usual = "OPENAI_API_KEY" if openai_key_fits and only_openais else "CONVBENCH_API_KEY"
     return configured.model_copy(update={"base_url": url, "key_env": configured.key_env or usual})
 
 

@@ -134,7 +134,8 @@ def _about_items(scores: Scores) -> Iterator[str]:
     if scores.flagged:
         fate = "left out of" if scores.flagged_dropped else "counted in"
         yield (
-            f"{counted(len(scores.flagged), 'requirement')} that a control meets, or no candidate does, "
+            f"{counted(len(scores.flagged), 'requirement')} that a deliberately wrong answer meets, or no "
+            "candidate does, "
             f"{'is' if len(scores.flagged) == 1 else 'are'} {fate} the scores"
             f"{'' if scores.flagged_dropped else ' (see --drop-flagged)'}."
         )

@@ -70,7 +70,7 @@ def checked(server, folder):
 @pytest.mark.parametrize(
     ("reply", "kind", "words"),
     [
-        (error(401, "Incorrect API key"), InputError, "Incorrect API key.*No key was sent: set OPENAI_API_KEY"),
+        (error(401, "Incorrect API key"), InputError, "Incorrect API key.*No key was sent: set CONVBENCH_API_KEY"),
         (error(404, "The model `m` does not exist"), InputError, "does not serve this model.*does not exist"),
         (error(429, "Pay up", type="insufficient_quota"), ConvbenchError, "no credit.*Pay up"),
         (Raw(200, "<html>Log in</html>"), ConvbenchError, "Log in.*Check the URL"),
