@@ -171,7 +171,7 @@ def _check_pins(settings: ScreenSettings, ids: list[int], renewed: bool) -> None
 
 
 def _named(described: Row, topic: int, embedder: str) -> Topic:
-    name = ", ".join(described.words[:3]) or f"topic {topic}"
+    name = ", ".join(described.words[:3]) or f"mixed ({topic})"
     return described.asDict() | {"topic": topic, "name": name, "embedder": embedder}
 
 

@@ -49,6 +49,11 @@ def test_texts_with_no_words_and_equal_vectors_make_one_topic(embedder):
     assert topics["words"].tolist() == [[]]
 
 
+def test_a_word_of_one_text_names_no_topic(embedder):
+    (topics,) = describe_topics(None, 1, 0, [sample(embedder, ["Is aerogel warm?", "Who is Quillfeather?"])])
+    assert topics["words"].tolist() == [[]]
+
+
 def test_a_text_that_spark_nlp_left_without_a_vector_fails_the_task():
     batch = pd.DataFrame({"text_id": ["a", "b"], "vectors": [[np.ones(3)], []]})
     with pytest.raises(ValueError, match="one vector for each text"):

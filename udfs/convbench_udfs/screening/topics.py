@@ -12,7 +12,7 @@ from convbench_udfs.embedding import Vectors, pack, unit, unpack
 DESCRIBED = "position int, centroid binary, words array<string>, examples array<string>"
 WORDS = 10
 EXAMPLES = 3
-EXAMPLE_CHARACTERS = 200
+CHARACTERS_SHOWN = 200  # Names come from these too: words further on had no part in the clustering.
 SMALLEST_SUBJECT = 5  # Fewer texts than this are no new subject.
 TEXTS_TO_CLUSTER = 5_000  # A smaller sample is clustered several times, and the best result kept.
 FILLER = "write make like need want using use just help following does hello tell know provide given create don"
@@ -23,7 +23,7 @@ def describe_topics(
 ) -> Iterator[pd.DataFrame]:
     """`text_id, opening, vector` to DESCRIBED, for the given centroids or for new ones."""
     sample = pd.concat(batches).sort_values("text_id")
-    vectors, openings = unpack(sample["vector"]), sample["opening"].tolist()
+    vectors, openings = unpack(sample["vector"]), sample["opening"].str[:CHARACTERS_SHOWN].tolist()
     found, sizes = _cluster(vectors, count or topic_count(len(vectors)), seed)
     yield _describe(found if centroids is None else centroids, vectors, openings)
     if centroids is not None and (subjects := pack(found[sizes >= SMALLEST_SUBJECT])):
@@ -49,7 +49,7 @@ def distinctive_words(texts: list[str], members: list[np.ndarray]) -> list[list[
     described = []
     for rows in members:
         counts = np.asarray(uses[rows].sum(axis=0)).ravel()
-        shared = counts >= min(2, max(1, counts.max()))  # A tiny topic's texts may have no word in common.
+        shared = counts >= 2  # A name outlives `forget`, so none of its words may be one person's alone.
         best = np.argsort(-(counts * rarity * shared), kind="stable")[:WORDS]
         described.append([str(words[word]) for word in best if shared[word]])
     return described
@@ -65,7 +65,7 @@ def _describe(centroids: Vectors, vectors: Vectors, openings: list[str]) -> pd.D
             "position": range(len(centroids)),
             "centroid": pack(centroids),
             "words": distinctive_words(openings, members),
-            "examples": [[openings[row][:EXAMPLE_CHARACTERS] for row in rows[:EXAMPLES]] for rows in members],
+            "examples": [[openings[row] for row in rows[:EXAMPLES]] for rows in members],
         }
     )
 
