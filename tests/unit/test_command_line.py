@@ -25,11 +25,11 @@ def _in_a_folder_with_logs(tmp_path, monkeypatch):
     write_logs(tmp_path / "logs.jsonl", [coding_chat(1)])
 
 
-def failure(capsys, command):
+def failure(capsys, command, progress_lines=0):
     with pytest.raises(SystemExit) as stop:
         main(command.split())
     out, err = capsys.readouterr()
-    assert (out, len(err.splitlines())) == ("", 1)
+    assert (out, len(err.splitlines())) == ("", progress_lines + 1)
     return stop.value.code, err
 
 
@@ -97,7 +97,9 @@ def test_only_the_flags_that_were_given_override_the_file(tmp_path):
 def test_an_unreachable_endpoint(tmp_path, capsys):
     with ScriptedServer(None) as server:
         (tmp_path / "c.toml").write_text("calls.backoff = 0")
-    status, message = failure(capsys, f"run logs.jsonl --model m --candidate a --base-url {server.url} --config c.toml")
+    command = f"run logs.jsonl --model m --candidate a --base-url {server.url} --config c.toml"
+    status, message = failure(capsys, command, progress_lines=1)
+    assert "Checking that m answers" in message
     assert (status, server.url in message) == (1, True)
     assert not (tmp_path / "store").exists()
 
