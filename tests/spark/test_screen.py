@@ -29,7 +29,7 @@ def test_a_store_is_screened_then_refreshed_then_refitted(store, caplog):
     assert (counts["conversations"], counts["embedded"], counts["strays"]) == (31, 30, 0)
     assert counts["passed"] + counts["dropped"]["out_of_domain"] == 31
     assert sum(first[text].passed for text in CODING) >= 24
-    assert sum(first[text].passed for text in EVERYDAY[:5]) <= 2  # These five share words with programming.
+    assert sum(first[text].passed for text in EVERYDAY[:5]) <= 1  # These five share words with programming.
     revision = store.revision("screened")
     assert screened(store)[0] == counts | {"embedded": 0}
     assert store.revision("screened") == revision
