@@ -19,7 +19,7 @@ def embed_in_jvm(texts: DataFrame, embedder: Embedder) -> DataFrame:
         import sparknlp
         from sparknlp.base import DocumentAssembler
 
-    require_jar(texts.sparkSession, sparknlp.version())
+    _require_jar(texts.sparkSession, sparknlp.version())
     # Spark NLP gives no vector for a blank text.
     opening = F.when(F.col("opening").rlike(r"[\p{L}\p{N}\p{P}]"), F.col("opening")).otherwise(".")
     assembler = DocumentAssembler().setInputCol("opening").setOutputCol("document")
@@ -29,7 +29,7 @@ def embed_in_jvm(texts: DataFrame, embedder: Embedder) -> DataFrame:
     return found.mapInPandas(pack_annotations, EMBEDDED)
 
 
-def require_jar(spark: SparkSession, version: str) -> None:
+def _require_jar(spark: SparkSession, version: str) -> None:
     # Py4J answers with a package, which has no such attribute of its own, for a class that it cannot find.
     jvm = getattr(spark, "_jvm", None)
     if jvm is None or type(jvm.com.johnsnowlabs.nlp.DocumentAssembler).__name__ != "JavaClass":
