@@ -52,7 +52,8 @@ def without_thinking(text: str) -> str | None:
 
 def _after_lone_closing(text: str) -> int:
     """Some chat templates open the tag in the prompt, so the reply holds only its end. 0 if there is none."""
-    if not _ANY_CLOSING.search(text):
+    # Every closing tag has one of these signs, and looking for them is many times faster than the pattern.
+    if not (("/" in text or "|" in text) and _ANY_CLOSING.search(text)):
         return 0
     for found in _TAG_OR_QUOTATION.finditer(text):
         if found["opening"] and not _is_word(found):

@@ -23,7 +23,7 @@ def decide(parsed: DataFrame, stored: DataFrame, forgotten: DataFrame) -> DataFr
         "reason",
         "detail",
         "redacted",
-        F.size("messages").alias("size"),
+        F.size("messages.role").alias("size"),  # Of one field, so that Parquet need not read the text.
         _completeness(),
         F.lit(False).alias("stored"),
     )

@@ -60,7 +60,7 @@ def check_density(text: str) -> None:
 def check_nesting(value: object) -> None:
     level = [value]
     for _ in range(MAX_NESTING):
-        level = [inner for outer in level for inner in _members(outer) if isinstance(inner, dict | list)]
+        level = [inner for outer in level for inner in _members(outer) if isinstance(inner, (dict, list))]
         if not level:
             return
     raise too_deep()

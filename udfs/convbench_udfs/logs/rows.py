@@ -79,6 +79,8 @@ def user_hashes(user_id: str) -> list[str]:
 
 def redacted_id(source_id: str) -> str:
     """Some logs name a chat by its user's address. The hash keeps apart ids that share a placeholder."""
+    if "@" not in source_id:
+        return source_id
     private, kinds = redact_for_hashing(source_id)
     return f"{private}#{digest(source_id)[:8]}" if "email" in kinds else source_id
 

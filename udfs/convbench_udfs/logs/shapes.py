@@ -151,11 +151,10 @@ def _response(fields: Fields, columns: Columns) -> Any:
 def _chat(whole: _Whole, fields: Fields, settings: LogSettings) -> Chat:
     columns = settings.columns
     reply = gateways.reply_entry(gateways.unquoted(whole.response) if whole.is_quoted else whole.response)
-    messages = _with_reply(read_messages(whole.entries, settings), read_messages([reply] if reply else [], settings))
-    former = _with_reply(
-        former_messages(whole.former or whole.entries, settings),
-        former_messages([former_reply(whole.response, reply)] if reply else [], settings),
-    )
+    messages, former = read_messages(whole.entries, settings), former_messages(whole.former or whole.entries, settings)
+    if reply:
+        messages = _with_reply(messages, read_messages([reply], settings))
+        former = _with_reply(former, former_messages([former_reply(whole.response, reply)], settings))
     about = about_chat(fields, columns, chat_id(fields, columns), whole.shape)
     context, tools = _context(fields, columns), _tools(fields, columns) or tools_text(whole.tools)
     chat = as_experienced(Chat([*_system_prompt(fields, messages), *messages], about, context, tools, former))
