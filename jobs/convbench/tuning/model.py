@@ -16,7 +16,7 @@ from convbench.tuning.tokens import ChatFormat
 from convbench_udfs.simulation.dialogue import TEMPERATURE
 
 GIGABYTE = 1e9
-# The weights, and a quarter more for the adapter, its optimizer and one example's activations.
+# The weights, and a quarter more for the adapter, its optimizer and one sequence's activations.
 MEMORY_PER_WEIGHT = 1.25
 SMALLER = "Use a smaller --base, or a machine with more memory."
 

@@ -9,7 +9,6 @@ from typing import Any
 from convbench.report.display import Display, Table, ranged
 from convbench.statistics.intervals import Interval
 from convbench.tuning.comparison import Behaviour, Loss
-from convbench.tuning.plan import EXAMPLES_PER_STEP
 from convbench.tuning.replay import COMPARED_TOKENS
 from convbench.wording import NO_VALUE, counted, number, percent
 
@@ -47,6 +46,7 @@ class Outcome:
     source: str
     device: str
     steps: int
+    steps_per_epoch: int
     examples: Examples
     loss: Loss
     message_loss: Loss
@@ -84,11 +84,10 @@ def display(found: Outcome) -> Display:
 
 
 def _caveats(found: Outcome) -> Iterator[str]:
-    examples = found.examples
     if not found.loss.fall.low > 0:
         yield "The loss did not clearly fall, so the tuned model may be no more like your users than the base is."
-    if examples.trained_on == found.steps * EXAMPLES_PER_STEP < examples.train:
-        yield f"One pass over all the examples takes --steps {math.ceil(examples.train / EXAMPLES_PER_STEP)}."
+    if found.steps < found.steps_per_epoch:
+        yield f"One pass over all the examples takes --steps {found.steps_per_epoch}."
     for it in found.users:
         if it.empty:
             yield f"The {it.user} user wrote nothing at {counted(it.empty, 'point')}, a failure in `simulate`."

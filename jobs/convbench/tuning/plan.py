@@ -4,17 +4,20 @@ import math
 import random
 from collections import Counter
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import chain
+from typing import NamedTuple, TypeVar
 
 from convbench.errors import InputError
 from convbench.tuning.examples import Example, Split
-from convbench.tuning.tokens import ChatFormat, Encoded
+from convbench.tuning.tokens import ChatFormat, Encoded, sequences
 from convbench.wording import counted
 
 CHECKPOINTS = "checkpoints"
-EXAMPLES_PER_STEP = 4
+SEQUENCES_PER_STEP = 4
 EPOCHS = 2
 FEWEST_TO_TRAIN, FEWEST_HELD_OUT = 20, 5
+
+Part = TypeVar("Part")
 
 
 class Limits(NamedTuple):
@@ -31,12 +34,18 @@ LIMITS = {"cpu": Limits(20, 32, 32), "cuda": Limits(5000, 2000, 400)}
 @dataclass(frozen=True)
 class Plan:
     steps: int
-    train: list[Encoded]
+    steps_per_epoch: int
+    train: list[list[Encoded]]
+    """The examples, in their sequences."""
     scored: list[Encoded]
     compared: list[Encoded]
     choices: list[Encoded]
     """The points at which a study's people chose an option."""
     set_aside: dict[str, int]
+
+    @property
+    def trained_on(self) -> list[Encoded]:
+        return [*chain(*self.train)]
 
 
 def check_size(split: Split) -> None:
@@ -46,13 +55,24 @@ def check_size(split: Split) -> None:
 def plan(split: Split, chat: ChatFormat, steps: int | None, limits: Limits, seed: int) -> Plan:
     """Only the examples that the steps will reach are kept, so the record names just those."""
     set_aside = Counter(split.set_aside)
-    shuffled = (random.Random(seed).sample(side, len(side)) for side in (split.train, split.held_out))
-    usable, tests = (list(chat.encoded(side, set_aside)) for side in shuffled)
+    usable, tests = (list(chat.encoded(side, set_aside)) for side in (split.train, split.held_out))
     _check_size([it.example for it in usable], [it.example for it in tests], set_aside)
-    steps = steps or min(limits.steps, math.ceil(EPOCHS * len(usable) / EXAMPLES_PER_STEP))
-    choices = [it for it in tests if it.example.asked and it.example.ends]
-    measured = tests[: limits.scored], tests[: limits.compared], choices[: limits.compared // 2]
-    return Plan(steps, usable[: steps * EXAMPLES_PER_STEP], *measured, dict(set_aside))
+    train, points = _shuffled(sequences(usable), seed), _shuffled(tests, seed)
+    steps_per_epoch = math.ceil(len(train) / SEQUENCES_PER_STEP)
+    steps = steps or min(limits.steps, EPOCHS * steps_per_epoch)
+    return Plan(
+        steps,
+        steps_per_epoch,
+        train=train[: steps * SEQUENCES_PER_STEP],
+        scored=[*chain(*_shuffled(sequences(tests), seed))][: limits.scored],
+        compared=points[: limits.compared],
+        choices=[it for it in points if it.example.asked and it.example.ends][: limits.compared // 2],
+        set_aside=dict(set_aside),
+    )
+
+
+def _shuffled(parts: list[Part], seed: int) -> list[Part]:
+    return random.Random(seed).sample(parts, len(parts))
 
 
 def _check_size(train: list[Example], held_out: list[Example], set_aside: Counter[str]) -> None:

@@ -23,8 +23,26 @@ class Encoded:
     prompt: list[int]
     target: list[int]
 
-    def row(self) -> dict[str, list[int]]:
-        return {"input_ids": self.prompt + self.target, "labels": [NO_LOSS] * len(self.prompt) + self.target}
+    def extends(self, earlier: "Encoded") -> bool:
+        start = earlier.prompt + earlier.target
+        return self.example.about == earlier.example.about and self.prompt[: len(start)] == start
+
+
+def sequences(examples: Iterable[Encoded]) -> list[list[Encoded]]:
+    """Examples of which each extends the one before are one sequence, so that a chat is computed only once."""
+    found: list[list[Encoded]] = []
+    for example in examples:
+        if not (found and example.extends(found[-1][-1])):
+            found.append([])
+        found[-1].append(example)
+    return found
+
+
+def training_row(sequence: Sequence[Encoded]) -> dict[str, list[int]]:
+    labels: list[int] = []
+    for example in sequence:
+        labels += [NO_LOSS] * (len(example.prompt) - len(labels)) + example.target
+    return {"input_ids": sequence[-1].prompt + sequence[-1].target, "labels": labels}
 
 
 class ChatFormat:
@@ -56,9 +74,10 @@ class ChatFormat:
         for example in examples:
             prompt, message = self.prompt(example.prompt), self.ids(example.target.strip())
             target = message[:MESSAGE_TOKENS] if len(message) > MESSAGE_TOKENS else message + self.end_of_turn
+            texts = [*(it["content"] for it in example.prompt), example.target]
             if not message:
                 set_aside["empty_message"] += 1
-            elif any(token in text for token in control for text in (example.prompt[-1]["content"], example.target)):
+            elif any(token in text for token in control for text in texts):
                 set_aside["control_token"] += 1
             elif len(prompt) + len(target) > MOST_TOKENS:
                 set_aside["too_long"] += 1

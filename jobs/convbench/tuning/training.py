@@ -2,7 +2,6 @@
 
 import json
 import logging
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,8 +14,8 @@ from trl import SFTConfig, SFTTrainer
 
 from convbench.progress import watch
 from convbench.tuning.model import device, dtype, load
-from convbench.tuning.plan import CHECKPOINTS, EXAMPLES_PER_STEP, Plan
-from convbench.tuning.tokens import NO_LOSS, ChatFormat, Encoded
+from convbench.tuning.plan import CHECKPOINTS, SEQUENCES_PER_STEP, Plan
+from convbench.tuning.tokens import NO_LOSS, ChatFormat, training_row
 
 log = logging.getLogger(__name__)
 
@@ -28,15 +27,16 @@ RATE_TIMES_WIDTH = 0.6
 class _Trainer(SFTTrainer):  # type: ignore[misc]
     def compute_loss(self, model: Any, inputs: Any, return_outputs: bool = False, **batch: Any) -> Any:
         """Logits for the user's words only. On a CPU, TRL would compute them for the whole prompt as well."""
-        tokens, labels = inputs["input_ids"], inputs["labels"]
-        kept = labels.shape[1] - int((labels != NO_LOSS).any(dim=0).nonzero()[0]) + 1
-        return model(input_ids=tokens, labels=labels[:, -kept:], logits_to_keep=kept, use_cache=False, **batch).loss
+        tokens, following = inputs["input_ids"], inputs["labels"][:, 1:]
+        kept = (following != NO_LOSS).any(dim=0).nonzero().flatten()
+        labels = dict.fromkeys(("labels", "shift_labels"), following[:, kept])
+        return model(input_ids=tokens, logits_to_keep=kept, use_cache=False, **labels, **batch).loss
 
 
 def train(base: str, chat: ChatFormat, plan: Plan, folder: Path, seed: int) -> None:
     """Leave an ordinary model in `folder`. It goes on from the last checkpoint there."""
     huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True  # TRL would report each run.
-    trainer = _trainer(base, chat, plan.train, plan.steps, folder, seed)
+    trainer = _trainer(base, chat, plan, folder, seed)
     if checkpoint := _last_checkpoint(folder / CHECKPOINTS):
         log.info("Going on from %s", checkpoint)
 
@@ -50,15 +50,15 @@ def train(base: str, chat: ChatFormat, plan: Plan, folder: Path, seed: int) -> N
     chat.tokenizer.save_pretrained(folder)
 
 
-def _trainer(base: str, chat: ChatFormat, examples: Sequence[Encoded], steps: int, folder: Path, seed: int) -> Any:
+def _trainer(base: str, chat: ChatFormat, plan: Plan, folder: Path, seed: int) -> Any:
     set_seed(seed)  # The adapter's first weights are random.
-    model = load(base)
+    model, steps = load(base), plan.steps
     settings = SFTConfig(
         output_dir=str(folder / CHECKPOINTS),
         max_steps=steps,
-        # One example at a time needs no padding, and the least memory.
+        # One sequence at a time needs no padding, and the least memory.
         per_device_train_batch_size=1,
-        gradient_accumulation_steps=EXAMPLES_PER_STEP,
+        gradient_accumulation_steps=SEQUENCES_PER_STEP,
         learning_rate=RATE_TIMES_WIDTH / model.config.get_text_config().hidden_size,
         warmup_steps=steps // 20,
         bf16=dtype().itemsize == 2,
@@ -76,7 +76,7 @@ def _trainer(base: str, chat: ChatFormat, examples: Sequence[Encoded], steps: in
     trainer = _Trainer(
         model,
         settings,
-        train_dataset=Dataset.from_list([example.row() for example in examples]),
+        train_dataset=Dataset.from_list([training_row(sequence) for sequence in plan.train]),
         processing_class=chat.tokenizer,
         peft_config=LoraConfig(r=RANK, lora_alpha=2 * RANK, target_modules="all-linear", task_type="CAUSAL_LM"),
     )

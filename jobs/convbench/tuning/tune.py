@@ -61,12 +61,12 @@ def _checked_folder(to: str) -> Path:
 
 
 def _record(base: str, split: Split, planned: Plan, seed: int) -> Tuned:
-    about = sorted({it.example.about for it in planned.train})
+    about = sorted({it.example.about for it in planned.trained_on})
     return Tuned(
         base=base,
         source=split.source,
         steps=planned.steps,
-        fingerprint=digest(base, planned.steps, seed, [(it.prompt, it.target) for it in planned.train]),
+        fingerprint=digest(base, planned.steps, seed, [(it.prompt, it.target) for it in planned.trained_on]),
         conversations=about if split.source == "logs" else [],
         questions=about if split.source == "study" else [],
     )

@@ -27,9 +27,10 @@ def validated(base: str, folder: Path, chat: ChatFormat, split: Split, plan: Pla
         source=split.source,
         device=device(),
         steps=plan.steps,
+        steps_per_epoch=plan.steps_per_epoch,
         examples=Examples(
             train=len(split.train),
-            trained_on=len(plan.train),
+            trained_on=len(plan.trained_on),
             held_out=len(split.held_out),
             compared=len(plan.compared),
             choices=len(plan.choices),

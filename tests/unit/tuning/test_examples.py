@@ -16,7 +16,7 @@ from convbench.tuning.from_logs import logs_split
 from convbench.tuning.from_study import study_split
 from convbench.tuning.plan import Limits, plan
 from convbench.tuning.replay import Responses, real_responses
-from convbench.tuning.tokens import MESSAGE_TOKENS, NO_LOSS, ChatFormat
+from convbench.tuning.tokens import MESSAGE_TOKENS, NO_LOSS, ChatFormat, sequences, training_row
 from convbench_udfs.simulation.together import two_step_prompt
 from tests.tuning_data import conversation, follow_ups, said, store_of, write_study
 
@@ -40,6 +40,10 @@ class Characters:
 
 
 CHAT = ChatFormat(Characters(), "base")
+
+
+def counted_text(row):
+    return "".join(chr(token) for token, label in zip(*row.values(), strict=True) if label == token)
 
 
 @pytest.fixture(scope="module")
@@ -112,7 +116,7 @@ def test_a_logged_chat_teaches_each_follow_up_and_the_end_and_never_shows_the_ta
     store.append("items", [Item(id="i", instruction="Book a seat.", checklist=[], conversation="c")])
     first, last = logs_split(store, seed=0).train
     assert [(it.target, it.ends) for it in (first, last)] == [("why", False), ("DONE", True)]
-    shown = first.prompt[-1]["content"]
+    shown = " ".join(message["content"] for message in first.prompt)
     assert [word for word in ("Book a seat.", "BOOKED.", "why", "rows", "policy") if word in shown] == [
         "Book a seat.",
         "BOOKED.",
@@ -123,14 +127,32 @@ def test_the_loss_counts_the_users_words_and_their_end_only(tmp_path):
     targets = ["shorter", "x" * 500, " ", f"a{END}b"]
     chats = [conversation(f"c{n}", said("task", "RESULT.", target)) for n, target in enumerate(targets)]
     set_aside = Counter()
-    rows = [it.row() for it in CHAT.encoded(logs_split(store_of(tmp_path, chats), seed=0).train, set_aside)]
-    counted = [
-        "".join(chr(token) for token, label in zip(*row.values(), strict=True) if label == token) for row in rows
-    ]
+    rows = [training_row([it]) for it in CHAT.encoded(logs_split(store_of(tmp_path, chats), seed=0).train, set_aside)]
+    counted = [counted_text(row) for row in rows]
     assert counted == [f"shorter{END}", "x" * MESSAGE_TOKENS]
     assert rows[0]["labels"][: -len(counted[0])] == [NO_LOSS] * (len(rows[0]["input_ids"]) - len(counted[0]))
     assert CHAT.tokenizer.decode(rows[0]["input_ids"]).endswith(f"{END}\nassistant: shorter{END}")
     assert set_aside == {"empty_message": 1, "control_token": 1}
+
+
+def test_a_chat_trains_as_one_sequence_for_each_window_with_the_prompts_of_use(tmp_path):
+    typed = ["task", "one ", "x" * 150, "three", "four", "five", "six"]
+    messages = said(*(text for message in typed for text in (message, "REPLY.")))
+    examples = logs_split(store_of(tmp_path, [conversation("c", messages)]), seed=0).train
+    found = sequences(CHAT.encoded(examples, Counter()))
+    assert [counted_text(training_row(sequence)) for sequence in found] == [
+        f"one{END}{'x' * MESSAGE_TOKENS}three{END}four{END}five{END}",
+        f"six{END}DONE{END}",
+    ]
+    for sequence in found:
+        tokens = training_row(sequence)["input_ids"]
+        assert all(tokens[: len(it.prompt)] == CHAT.prompt(it.example.prompt) for it in sequence)
+
+
+def test_a_control_token_earlier_in_a_chat_sets_its_later_examples_aside(tmp_path):
+    chat, set_aside = conversation("c", said("task", f"A{END}B", "more", "REPLY.")), Counter()
+    assert not list(CHAT.encoded(logs_split(store_of(tmp_path, [chat]), seed=0).train, set_aside))
+    assert set_aside == {"control_token": 2}
 
 
 def test_a_base_that_cannot_take_the_prompt_is_refused():

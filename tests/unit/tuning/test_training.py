@@ -2,7 +2,9 @@
 
 import json
 import shutil
+from dataclasses import replace
 from functools import partial
+from statistics import fmean
 
 import pytest
 
@@ -13,6 +15,7 @@ from convbench.models.endpoints import resolve
 from convbench.models.tuned import read_record
 from convbench.store.store import Store
 from convbench.store.tables import Call, Simulator
+from convbench.tuning.from_logs import logs_split
 from convbench.tuning.from_study import study_split
 from convbench.tuning.plan import LIMITS, Limits, plan
 from tests.scripted_server import ScriptedServer
@@ -86,22 +89,24 @@ def test_a_tuned_folder_is_an_ordinary_model_that_simulate_uses(study, base, tmp
     assert trained <= {call.input_tokens for call in Store(config).rows(Call, model=f"local:{folder}")}
 
 
-def test_the_trainers_loss_is_that_of_the_users_words(study, base, tmp_path):
+def test_the_trainers_loss_on_a_sequence_is_that_of_the_users_words_in_its_examples(base, tmp_path):
     chat = model.checked_base(base)
-    example = plan(study_split(study, 0), chat, 1, LIMITS["cpu"], 0).train[0]
-    assert chat.tokenizer.decode(example.target) == f"{example.example.target}<|im_end|>"
-    trainer = training._trainer(base, chat, [example], 1, tmp_path, 0)
+    planned = plan(logs_split(store_of(tmp_path / "store", follow_ups()), 0), chat, 1, LIMITS["cpu"], 0)
+    follow_up, ending = sequence = planned.train[0]
+    trainer = training._trainer(base, chat, replace(planned, train=[sequence]), tmp_path, 0)
     batch = next(iter(trainer.get_train_dataloader()))
-    assert [label for label in batch["labels"][0].tolist() if label != -100] == example.target
+    counted = chat.tokenizer.decode([label for label in batch["labels"][0].tolist() if label != -100])
+    assert counted == f"{follow_up.example.target}<|im_end|>{ending.example.target}<|im_end|>"
     expected = model.load(base)(input_ids=batch["input_ids"], labels=batch["labels"]).loss.item()
-    assert trainer.compute_loss(trainer.model, batch).item() == pytest.approx(expected, rel=1e-2)
-    assert model.LoadedModel(base, chat).loss(example.prompt, example.target) == pytest.approx(expected, rel=1e-2)
+    assert trainer.compute_loss(trainer.model, batch).item() == pytest.approx(expected, rel=1e-3)
+    singly = [model.LoadedModel(base, chat).loss(it.prompt, it.target) for it in sequence]
+    assert fmean(singly, [len(it.target) for it in sequence]) == pytest.approx(expected, rel=1e-3)
 
 
 def test_reusing_the_start_of_a_prompt_changes_nothing(study, base):
     chat = model.checked_base(base)
     reused = model.LoadedModel(base, chat)
-    for it in plan(study_split(study, 0), chat, 1, LIMITS["cpu"], 0).train:
+    for it in plan(study_split(study, 0), chat, 1, LIMITS["cpu"], 0).trained_on:
         fresh = partial(model.LoadedModel, base, chat)
         assert reused.write(it.prompt, 5, seed=0) == fresh().write(it.prompt, 5, seed=0)
         assert reused.loss(it.prompt, it.target) == pytest.approx(fresh().loss(it.prompt, it.target), rel=1e-4)

@@ -7,7 +7,7 @@ from typing import Any
 from convbench_udfs.context import system_messages
 from convbench_udfs.models.asker import Asker
 from convbench_udfs.models.model import Message
-from convbench_udfs.prompting import prompt
+from convbench_udfs.prompting import chat, prompt
 from convbench_udfs.simulation.dialogue import Dialogue, Exchange, simulator_prompt
 from convbench_udfs.synthesis.transcript import clip
 
@@ -17,8 +17,8 @@ DONE = "DONE"
 STYLE_MESSAGES = 6
 STYLE_CHARACTERS = 500
 # How much of a chat a tuned simulator sees.
-RECENT_EXCHANGES = 3
-SHORT_CHARACTERS, LONG_CHARACTERS = 240, 800
+WINDOW_EXCHANGES = 5
+GOAL_CHARACTERS, MESSAGE_CHARACTERS, REPLY_CHARACTERS = 800, 700, 480
 # The word ends the dialogue only as a sentence of its own: "Still not DONE." and "DONE?" are messages.
 _DONE = re.compile(
     r"""
@@ -51,17 +51,17 @@ def is_done(said: str) -> bool:
 
 
 def tuned_prompt(goal: str, exchanges: Sequence[Exchange]) -> list[Message]:
-    """`tune` trains on this too. A tuned model needs no rules or samples: it has learnt the users' manner."""
+    """`tune` trains on this too. The roles are swapped, and there are no rules or samples: the manner is learnt."""
     goal, recent = shortened(goal, exchanges)
-    return simulator_prompt(f"tuned_{FOLLOW_UP}", [("goal", goal)], recent, small=False)
+    turns = (turn for it in recent for turn in (("assistant", it.user), ("user", it.assistant)))
+    return [*chat(prompt(f"tuned_{FOLLOW_UP}"), goal), *({"role": role, "content": text} for role, text in turns)]
 
 
 def shortened(goal: str, exchanges: Sequence[Exchange]) -> tuple[str, list[Exchange]]:
-    """Training time grows with the prompt, and a user reacts mostly to the latest reply."""
-    *earlier, last = exchanges[-RECENT_EXCHANGES:]
-    recent = [Exchange(clip(it.user, SHORT_CHARACTERS), clip(it.assistant, SHORT_CHARACTERS)) for it in earlier]
-    latest = Exchange(clip(last.user, SHORT_CHARACTERS), clip(last.assistant, LONG_CHARACTERS))
-    return clip(goal, LONG_CHARACTERS), [*recent, latest]
+    """A full window starts anew, and does not slide. So most prompts extend the one before, and train as one."""
+    window = exchanges[(len(exchanges) - 1) // WINDOW_EXCHANGES * WINDOW_EXCHANGES :]
+    recent = [Exchange(it.user.strip()[:MESSAGE_CHARACTERS], clip(it.assistant, REPLY_CHARACTERS)) for it in window]
+    return clip(goal, GOAL_CHARACTERS), recent
 
 
 def _follow_up_prompt(profile: str, unit: dict[str, Any], exchanges: Sequence[Exchange], left: int) -> list[Message]:
