@@ -25,10 +25,16 @@ def device() -> str:
     return "cuda" if torch.cuda.is_available() else "cpu"
 
 
+def has_bfloat16() -> bool:
+    """Older CPUs and GPUs only emulate it, which is many times slower than float32."""
+    if device() == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 def dtype() -> Any:
-    """Most CPUs and older GPUs only emulate bfloat16, which is many times slower."""
-    native = device() == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.bfloat16 if native else torch.float32
+    """Of the weights. A CPU keeps them in float32, so that a loss is measured alike on every CPU."""
+    return torch.bfloat16 if device() == "cuda" and has_bfloat16() else torch.float32
 
 
 def checked_base(base: str) -> ChatFormat:

@@ -28,7 +28,7 @@ class Limits(NamedTuple):
     compared: int
 
 
-LIMITS = {"cpu": Limits(20, 32, 32), "cuda": Limits(5000, 2000, 400)}
+LIMITS = {"cpu": Limits(40, 96, 32), "cuda": Limits(5000, 2000, 400)}
 
 
 @dataclass(frozen=True)
