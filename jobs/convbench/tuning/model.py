@@ -12,7 +12,7 @@ import transformers
 from transformers import AutoConfig, AutoModelForCausalLM, DynamicCache, DynamicLayer, PreTrainedTokenizerFast
 
 from convbench.errors import ConvbenchError, InputError
-from convbench.tuning.tokens import ChatFormat
+from convbench.tuning.tokens import ChatFormat, Encoded
 from convbench_udfs.simulation.dialogue import TEMPERATURE
 
 GIGABYTE = 1e9
@@ -25,16 +25,13 @@ def device() -> str:
     return "cuda" if torch.cuda.is_available() else "cpu"
 
 
-def has_bfloat16() -> bool:
-    """Older CPUs and GPUs only emulate it, which is many times slower than float32."""
-    if device() == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-
-
 def dtype() -> Any:
-    """Of the weights. A CPU keeps them in float32, so that a loss is measured alike on every CPU."""
-    return torch.bfloat16 if device() == "cuda" and has_bfloat16() else torch.float32
+    """Older CPUs and GPUs only emulate bfloat16, which is then many times slower than float32."""
+    if device() == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu.get_capabilities().get("avx512_bf16")
+    return torch.bfloat16 if native else torch.float32
 
 
 def checked_base(base: str) -> ChatFormat:
@@ -89,14 +86,18 @@ class LoadedModel:
         self._model, self._chat = load(name), chat
         self._cache, self._cached = DynamicCache(config=self._model.config), list[int]()
 
-    def loss(self, prompt: list[int], target: list[int]) -> float:
-        """The mean over the target's tokens, in nats."""
-        logits = self._logits(prompt + target[:-1], len(target))
-        return float(torch.nn.functional.cross_entropy(logits, torch.tensor(target, device=logits.device)))
+    def losses(self, sequence: Sequence[Encoded]) -> list[float]:
+        """Each example's mean over its target's tokens, in nats, from a single pass."""
+        tokens = sequence[-1].prompt + sequence[-1].target
+        places = [len(it.prompt) - 1 + offset for it in sequence for offset in range(len(it.target))]
+        logits = self._logits(tokens[:-1], places)
+        following = torch.tensor([tokens[place + 1] for place in places], device=logits.device)
+        each = torch.nn.functional.cross_entropy(logits, following, reduction="none")
+        return [float(part.mean()) for part in each.split([len(it.target) for it in sequence])]
 
     def chances(self, prompt: list[int], tokens: Sequence[int]) -> list[float]:
         """The probability of each token, given that one of them comes next."""
-        return list((self._logits(prompt, 1)[0, list(tokens)] / TEMPERATURE).softmax(0).tolist())
+        return list((self._logits(prompt, [len(prompt) - 1])[0, list(tokens)] / TEMPERATURE).softmax(0).tolist())
 
     def write(self, prompt: list[int], most_tokens: int, seed: int) -> list[int]:
         transformers.set_seed(seed)
@@ -112,12 +113,13 @@ class LoadedModel:
         )
         return list(written[0, len(prompt) :].tolist())
 
-    def _logits(self, tokens: list[int], last: int) -> Any:
-        cache = self._cache_for(tokens, len(tokens) - last)
-        new = tokens if cache is None else tokens[cache.get_seq_length() :]
-        given = torch.tensor([new], device=self._model.device)
+    def _logits(self, tokens: list[int], places: list[int]) -> Any:
+        """For the token that follows each of `places`."""
+        cache = self._cache_for(tokens, places[0])
+        known = 0 if cache is None else cache.get_seq_length()
+        given, kept = (torch.tensor(it, device=self._model.device) for it in ([tokens[known:]], places))
         with torch.no_grad():
-            return self._model(given, cache=cache, logits_to_keep=last).logits[0, -last:].float()
+            return self._model(given, cache=cache, logits_to_keep=kept - known).logits[0].float()
 
     def _cache_for(self, tokens: list[int], most: int) -> Any:
         """The cache, cut back to what it shares with `tokens`. Only plain attention can be cut back."""

@@ -21,14 +21,14 @@ Part = TypeVar("Part")
 
 
 class Limits(NamedTuple):
-    """The most steps by default, and the most held-out examples for the loss and for the comparison."""
+    """The most steps by default, held-out sequences for the loss, and held-out examples for the comparison."""
 
     steps: int
     scored: int
     compared: int
 
 
-LIMITS = {"cpu": Limits(40, 96, 32), "cuda": Limits(5000, 2000, 400)}
+LIMITS = {"cpu": Limits(40, 100, 32), "cuda": Limits(5000, 2000, 400)}
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Plan:
     steps_per_epoch: int
     train: list[list[Encoded]]
     """The examples, in their sequences."""
-    scored: list[Encoded]
+    scored: list[list[Encoded]]
     compared: list[Encoded]
     choices: list[Encoded]
     """The points at which a study's people chose an option."""
@@ -64,7 +64,7 @@ def plan(split: Split, chat: ChatFormat, steps: int | None, limits: Limits, seed
         steps,
         steps_per_epoch,
         train=train[: steps * SEQUENCES_PER_STEP],
-        scored=[*chain(*_shuffled(sequences(tests), seed))][: limits.scored],
+        scored=_shuffled(sequences(tests), seed)[: limits.scored],
         compared=points[: limits.compared],
         choices=[it for it in points if it.example.asked and it.example.ends][: limits.compared // 2],
         set_aside=dict(set_aside),

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from convbench.progress import each
 from convbench.tuning.examples import Example
 from convbench.tuning.plan import Plan
-from convbench.tuning.tokens import ChatFormat
+from convbench.tuning.tokens import ChatFormat, Encoded
 from convbench_udfs.models.model import Message
 from convbench_udfs.simulation.together import final_answer
 
@@ -43,19 +43,23 @@ def replayed(
     name: str, model: "LoadedModel", plan: Plan, chat: ChatFormat, prompt: Callable[[Example], list[Message]], seed: int
 ) -> tuple[list[float], Responses]:
     """The loss of each scored example, always under the prompt of training, and the responses under `prompt`."""
-    jobs: list[tuple[list[int], Callable[[list[int]], Any]]] = [
-        *((it.prompt, partial(model.loss, target=it.target)) for it in plan.scored),
+
+    def prompted(points: list[Encoded]) -> list[tuple[Example, list[int]]]:
+        return [(it.example, chat.prompt(prompt(it.example))) for it in points]
+
+    jobs: list[tuple[list[int], Callable[[], Any]]] = [
+        *((it[0].prompt, partial(model.losses, it)) for it in plan.scored),
         *(
-            (chat.prompt(prompt(it.example)), partial(model.write, most_tokens=COMPARED_TOKENS, seed=seed + number))
-            for number, it in enumerate(plan.compared)
+            (tokens, partial(model.write, tokens, COMPARED_TOKENS, seed + number))
+            for number, (_, tokens) in enumerate(prompted(plan.compared))
         ),
-        *((chat.prompt(prompt(it.example)), partial(_chances, model, chat, it.example)) for it in plan.choices),
+        *((tokens, partial(_chances, model, chat, example, tokens)) for example, tokens in prompted(plan.choices)),
     ]
     # Prompts that begin alike run one after another, so that the model can reuse its work.
     order = sorted(range(len(jobs)), key=lambda number: jobs[number][0])
-    done = each(f"Testing the {name} model", [partial(jobs[number][1], jobs[number][0]) for number in order])
+    done = each(f"Testing the {name} model", [jobs[number][1] for number in order])
     results = (result for _, result in sorted(zip(order, done, strict=True)))
-    losses = [next(results) for _ in plan.scored]
+    losses = [loss for _ in plan.scored for loss in next(results)]
     said = [chat.text(next(results)) for _ in plan.compared]
     ended = [point.example.is_ended_by(text) for point, text in zip(plan.compared, said, strict=True)]
     return losses, Responses(said, ended, list(results))

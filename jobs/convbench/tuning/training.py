@@ -13,7 +13,7 @@ from transformers import AutoConfig, PrinterCallback, set_seed
 from trl import SFTConfig, SFTTrainer
 
 from convbench.progress import watch
-from convbench.tuning.model import device, dtype, has_bfloat16, load
+from convbench.tuning.model import device, dtype, load
 from convbench.tuning.plan import CHECKPOINTS, SEQUENCES_PER_STEP, Plan
 from convbench.tuning.tokens import NO_LOSS, ChatFormat, training_row
 
@@ -61,7 +61,7 @@ def _trainer(base: str, chat: ChatFormat, plan: Plan, folder: Path, seed: int) -
         gradient_accumulation_steps=SEQUENCES_PER_STEP,
         learning_rate=RATE_TIMES_WIDTH / model.config.get_text_config().hidden_size,
         warmup_steps=steps // 20,
-        bf16=has_bfloat16(),
+        bf16=dtype().itemsize == 2,
         use_cpu=device() == "cpu",
         activation_checkpointing=device() != "cpu",
         save_steps=min(max(steps // 10, 1), 100),

@@ -1,6 +1,6 @@
 """The base and the tuned model on the held-out chats."""
 
-from itertools import compress
+from itertools import chain, compress
 from pathlib import Path
 
 from convbench.models import embedded
@@ -20,7 +20,8 @@ def validated(base: str, folder: Path, chat: ChatFormat, split: Split, plan: Pla
     after, tuned = replayed("tuned", LoadedModel(str(folder), chat), plan, chat, lambda it: it.prompt, seed)
     real = real_responses(plan, chat)
     users = {"real": real, "prompted": prompted, "tuned": tuned}
-    written = [not it.example.ends for it in plan.scored]
+    scored = [*chain(*plan.scored)]
+    written = [not it.example.ends for it in scored]
     return Outcome(
         folder=str(folder),
         base=base,
@@ -36,9 +37,9 @@ def validated(base: str, folder: Path, chat: ChatFormat, split: Split, plan: Pla
             choices=len(plan.choices),
             set_aside=plan.set_aside,
         ),
-        loss=loss(plan.scored, before, after, seed),
+        loss=loss(scored, before, after, seed),
         message_loss=loss(
-            [*compress(plan.scored, written)], [*compress(before, written)], [*compress(after, written)], seed
+            [*compress(scored, written)], [*compress(before, written)], [*compress(after, written)], seed
         ),
         users=[behaviour(user, responses, real, plan, split.held_out, seed) for user, responses in users.items()],
     )

@@ -190,7 +190,7 @@ def test_users_are_compared_at_the_same_points(study):
 
 
 def test_the_loss_is_a_mean_over_tokens(study):
-    scored = plan(study_split(study, seed=0), CHAT, 1, Limits(1, 12, 12), seed=0).scored
+    scored = [it for [it] in plan(study_split(study, seed=0), CHAT, 1, Limits(1, 12, 12), seed=0).scored]
     sizes = [len(it.target) for it in scored]
     loss = comparison.loss(scored, [3.0] * 12, [3.0 - 12 / size for size in sizes], seed=0)
     assert (loss.before, loss.tokens) == (3, sum(sizes))

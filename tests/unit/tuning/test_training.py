@@ -40,6 +40,12 @@ def low_limits(monkeypatch):
     monkeypatch.setitem(LIMITS, model.device(), Limits(steps=4, scored=8, compared=4))
 
 
+@pytest.fixture
+def float32(monkeypatch):
+    """bfloat16 rounds too coarsely to show that two ways of computing a loss agree."""
+    monkeypatch.setattr(torch.cpu, "get_capabilities", dict)
+
+
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
     return write_study(tmp_path_factory.mktemp("study"))
@@ -89,6 +95,7 @@ def test_a_tuned_folder_is_an_ordinary_model_that_simulate_uses(study, base, tmp
     assert trained <= {call.input_tokens for call in Store(config).rows(Call, model=f"local:{folder}")}
 
 
+@pytest.mark.usefixtures("float32")
 def test_the_trainers_loss_on_a_sequence_is_that_of_the_users_words_in_its_examples(base, tmp_path):
     chat = model.checked_base(base)
     planned = plan(logs_split(store_of(tmp_path / "store", follow_ups()), 0), chat, 1, LIMITS["cpu"], 0)
@@ -99,17 +106,19 @@ def test_the_trainers_loss_on_a_sequence_is_that_of_the_users_words_in_its_examp
     assert counted == f"{follow_up.example.target}<|im_end|>{ending.example.target}<|im_end|>"
     expected = model.load(base)(input_ids=batch["input_ids"], labels=batch["labels"]).loss.item()
     assert trainer.compute_loss(trainer.model, batch).item() == pytest.approx(expected, rel=1e-3)
-    singly = [model.LoadedModel(base, chat).loss(it.prompt, it.target) for it in sequence]
+    singly = [model.LoadedModel(base, chat).losses([it])[0] for it in sequence]
+    assert model.LoadedModel(base, chat).losses(sequence) == pytest.approx(singly, rel=1e-4)
     assert fmean(singly, [len(it.target) for it in sequence]) == pytest.approx(expected, rel=1e-3)
 
 
+@pytest.mark.usefixtures("float32")
 def test_reusing_the_start_of_a_prompt_changes_nothing(study, base):
     chat = model.checked_base(base)
     reused = model.LoadedModel(base, chat)
     for it in plan(study_split(study, 0), chat, 1, LIMITS["cpu"], 0).trained_on:
         fresh = partial(model.LoadedModel, base, chat)
         assert reused.write(it.prompt, 5, seed=0) == fresh().write(it.prompt, 5, seed=0)
-        assert reused.loss(it.prompt, it.target) == pytest.approx(fresh().loss(it.prompt, it.target), rel=1e-4)
+        assert reused.losses([it]) == pytest.approx(fresh().losses([it]), rel=1e-4)
 
 
 def test_a_run_that_dies_goes_on_from_its_last_whole_checkpoint(base, tmp_path, monkeypatch):
