@@ -19,13 +19,15 @@ HERE = Path("sheet.csv")
         "sep=;\nmodel;score\na;0,5\nb;-\n",
         "Results, March\n\nmodel\tscore\na\t50%\n\t\nb\tN/A\n",
         "Results,,\n,model, score \n,a, 0.5\n,b,\n",
+        "model,score\r  \r  \ra,0.5\r\rb\r",
+        "score,model\r 0.5,a\r\r,b",
         "model,score\na,0.5,\nmodel,score\nb,,\n",
     ],
 )
 def test_a_sheet_reads_the_same_however_it_was_saved(tmp_path, text):
     (tmp_path / HERE).write_text(text, encoding="utf-8", newline="")
     sheet = read_sheet(tmp_path / HERE, ["model"])
-    assert list(sheet.columns) == ["model", "score"]
+    assert sorted(sheet.columns) == ["model", "score"]
     assert sheet["model"].tolist() == ["a", "b"]
     assert numbers(sheet["score"], HERE).fillna(-1).tolist() == [0.5, -1]
 
@@ -37,6 +39,7 @@ def test_a_sheet_reads_the_same_however_it_was_saved(tmp_path, text):
         ("a.csv", "model\ncafé".encode("cp1252"), "not UTF-8"),
         ("a.csv", b"name,score\na,1\n", "no column model. Found: 'name', 'score'"),
         ("a.csv", b"model,score\na,0,5\nb,1\n", "more cells than the header"),
+        ("a.csv", b'model,score\na,"0\nb,1\n', "never closed"),
         ("a.csv", b"model,x,x\na,0,1\n", "two columns named 'x'"),
         ("a.jsonl", b'{"model": "a"}\n{"model": ', "line 2"),
         ("a.xlsx", b"PK", "save it as CSV"),

@@ -3,9 +3,10 @@
 import csv
 import io
 import re
+import sys
 from collections import Counter
 from collections.abc import Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from convbench.sheets.cells import HAS_DECIMAL_COMMAS
 from convbench.sheets.headings import plain_name
 from convbench.sheets.limits import check_size, most_cells
 from convbench.sheets.writing import unguarded
+from convbench_udfs.logs.records import MAX_FILE_BYTES
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_ROWS = 30
@@ -22,6 +24,7 @@ HEADER_WITHIN_CHARACTERS = 131_072
 
 
 def read_delimited(path: Path, required: Sequence[str], named: bool, errors: str) -> pd.DataFrame:
+    csv.field_size_limit(MAX_FILE_BYTES)
     file = _text(path.read_bytes(), errors)
     if not (start := file.read(HEADER_WITHIN_CHARACTERS)).strip():
         raise ValueError("it is empty.")
@@ -39,7 +42,7 @@ def read_delimited(path: Path, required: Sequence[str], named: bool, errors: str
     first = texts[0]
     marked = np.array([f"\ufeff{first[0]}", *first[1:]], dtype=object)  # as Excel and convbench start a file
     is_header = (texts == first).all(axis=1) | (texts == marked).all(axis=1)  # in joined files
-    sheet = cells.where(filled, None).set_axis([*(unguarded(name).strip() for name in header), ""], axis=1)
+    sheet = cells.where(filled, None).set_axis([unguarded(name).strip() for name in header], axis=1)
     sheet = sheet.loc[filled.any(axis=1) & ~is_header, sheet.columns != ""].reset_index(drop=True)
     if separator != "," and re.search(rf"[{separator}]-?\d++,\d\d?(?:[{separator}]|\r?$)", start, re.MULTILINE):
         sheet.attrs[HAS_DECIMAL_COMMAS] = True
@@ -49,21 +52,28 @@ def read_delimited(path: Path, required: Sequence[str], named: bool, errors: str
 def _text(content: bytes, errors: str) -> io.TextIOWrapper:
     if b"\0" in content[:8]:
         raise ValueError("it is not UTF-8 text. Save it as UTF-8 ('CSV UTF-8' in Excel).")
-    without_nuls = content.replace(b"\0", "\N{REPLACEMENT CHARACTER}".encode())  # pandas would end a cell at one.
+    without_nuls = content.replace(b"\0", "\N{REPLACEMENT CHARACTER}".encode())  # pandas groups text up to a NUL.
     return io.TextIOWrapper(io.BytesIO(without_nuls), "utf-8-sig", errors, newline="")
 
 
 def _cells(file: io.TextIOWrapper, separator: str, header: list[str], most: int) -> pd.DataFrame:
-    """With the header as the first row, and one column to spare, so that a separator at a row's end is harmless."""
-    check_size(1, len(header), most)
-    width, rows = range(len(header) + 1), most // max(1, len(header)) + 1
-    spaced = len(header) > 1 and all(name.startswith(" ") for name in header[1:])
-    cells = pd.read_csv(
-        file, sep=separator, names=width, dtype=object, na_filter=False, nrows=rows, skipinitialspace=spaced
-    )
-    check_size(len(cells), len(header), most)
-    if not isinstance(cells.index, pd.RangeIndex) or cells[width[-1]].to_numpy().any():
-        raise ValueError(f"a row has more cells than the header. Quote any cell that holds {separator!r}.")
+    """With the header as the first row. Not pandas' reader, which repeats rows where lines end in a lone CR."""
+    width, texts = len(header), list[str]()
+    check_size(1, width, most)
+    spaced = width > 1 and all(name.startswith(" ") for name in header[1:])
+    for row in csv.reader(chain(file, ["\n"]), delimiter=separator, skipinitialspace=spaced):
+        if len(row) != width or width == 1:
+            if any(row[width:]):
+                raise ValueError(f"a row has more cells than the header. Quote any cell that holds {separator!r}.")
+            if not "".join(row).strip(" \t"):
+                continue
+            row = (row + [""] * width)[:width]
+        texts += map(sys.intern, row)  # Most cells repeat.
+        if len(texts) > most:
+            check_size(len(texts) // width, width, most)
+    if row:  # The empty line that was added went into a cell.
+        raise ValueError('a quote (") is never closed. The file may be cut off.')
+    cells = pd.DataFrame(np.array(texts, dtype=object).reshape(-1, max(1, width)), dtype=object)
     guarded = cells.to_numpy().astype("U1") == "'"  # so that millions of plain rows skip the Python call
     return cells.mask(guarded, cells[guarded.any(axis=1)].map(unguarded))
 

@@ -61,6 +61,7 @@ def test_repeats_and_contradictions_are_counted(tmp_path):
         (INDEXES.replace(",3\n", ",4\n"), "record 2: '4' names no option.*from 0 to 3"),
         (LETTERS.replace("2.5", ""), "record 1: .*none of them empty"),
         ("question,answer\nWhy?,A\n", "has no options"),
+        ("question,A,B,b,answer\nWhy?,so,no,oh,A\n", "two columns named 'b'"),
         ("prompt,A,B,answer\nWhy?,so,no,A\n", "no column question"),
         ("question,A,B,answer\n", "no usable question"),
     ],
