@@ -20,14 +20,14 @@ HERE = Path("sheet.csv")
         "Results, March\n\nmodel\tscore\na\t50%\n\t\nb\tN/A\n",
         "Results,,\n,model, score \n,a, 0.5\n,b,\n",
         "model,score\r  \r  \ra,0.5\r\rb\r",
-        "score,model\r 0.5,a\r\r,b",
+        ",model,score\r ,a,0.5\r\r,b,",
         "model,score\na,0.5,\nmodel,score\nb,,\n",
     ],
 )
 def test_a_sheet_reads_the_same_however_it_was_saved(tmp_path, text):
     (tmp_path / HERE).write_text(text, encoding="utf-8", newline="")
     sheet = read_sheet(tmp_path / HERE, ["model"])
-    assert sorted(sheet.columns) == ["model", "score"]
+    assert list(sheet.columns) == ["model", "score"]
     assert sheet["model"].tolist() == ["a", "b"]
     assert numbers(sheet["score"], HERE).fillna(-1).tolist() == [0.5, -1]
 

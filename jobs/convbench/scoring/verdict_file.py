@@ -13,7 +13,7 @@ from convbench.errors import InputError
 from convbench.scoring.evidence import Evidence
 from convbench.scoring.labels import read_labels
 from convbench.scoring.verdict_table import KEY, categories, without_point
-from convbench.sheets import booleans, numbers, plain_name, plain_text, read_sheet, warn_of_twins
+from convbench.sheets import booleans, numbers, plain_text, read_sheet, warn_of_twins
 from convbench.sheets.limits import MAX_CELLS
 from convbench.store.tables import CANDIDATE, CONTROLS, ERRORS, LOGGED, PLANTED, RULE
 from convbench.wording import listed
@@ -34,9 +34,7 @@ CHOICES = {
 
 def read_verdicts(path: Path, version: int | None = None) -> Evidence:
     """Columns: model, item, and requirement and passed, or score. docs/scores.md has the rest."""
-    sheet = read_sheet(path, ["model", "item"], OPTIONAL).rename(columns=plain_name)
-    if sheet.columns.has_duplicates:
-        raise InputError(f"{path} has two columns named {sheet.columns[sheet.columns.duplicated()][0]}.")
+    sheet = read_sheet(path, ["model", "item"], OPTIONAL, plain_names=True)
     sheet = _without_total(sheet, path)
     if sheet.empty:
         raise InputError(f"{path} has a header and no verdicts.")

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from convbench.errors import InputError
 from convbench.sheets.delimited import read_delimited
-from convbench.sheets.headings import Wanted
+from convbench.sheets.headings import Wanted, plain_name
 from convbench.sheets.limits import check_size, most_cells
 from convbench_udfs.logs.records import MAX_NESTING, Unreadable, check_density, check_nesting, too_deep
 from convbench_udfs.text import storable
@@ -29,12 +29,14 @@ def read_sheet(
     header: bool = True,
     errors: str = "strict",
     every_key: bool = False,
+    plain_names: bool = False,
 ) -> pd.DataFrame:
     """Read a table. Cells of a CSV or TSV come back as text, and an empty one as None.
 
     A `required` or `optional` column is found whatever its case, and a misspelt one is refused. Without `header`,
     the first row of a CSV or TSV is data and the columns are numbered. `errors` is what to do with bytes that are
     not UTF-8. With `every_key`, a JSON object that lacks a required key is refused, not read as an empty cell.
+    With `plain_names`, every column gets its `plain_name`.
     """
     try:
         sheet = _read(path, Wanted(required, optional, every_key), header, errors)
@@ -47,6 +49,8 @@ def read_sheet(
     if absent := [name for name in required if name not in sheet]:
         found = ", ".join(repr(name[:40]) for name in sheet.columns[:30]) or "nothing"
         raise InputError(f"{path} has no column {', '.join(absent)}. Found: {found}.")
+    if plain_names:
+        sheet.columns = sheet.columns.map(plain_name)
     if sheet.columns.has_duplicates:
         name = sheet.columns[sheet.columns.duplicated()][0]
         raise InputError(f"{path} has two columns named {name[:40]!r}. Rename or remove one.")

@@ -84,9 +84,7 @@ def _subject(file: Path) -> str:
 def _read_file(file: Path) -> Iterable[Keyed]:
     sheet = _without_header(file)
     if sheet is None:
-        sheet = read_sheet(file, ["question", "answer"], ["subject"]).rename(columns=plain_name)
-    if sheet.columns.has_duplicates:
-        raise InputError(f"{file} has two columns named {sheet.columns[sheet.columns.duplicated()][0][:40]!r}.")
+        sheet = read_sheet(file, ["question", "answer"], ["subject"], plain_names=True)
     options = cells.option_columns(list(sheet.columns), file)
     for number, row in enumerate(sheet.to_dict("records"), start=1):
         with cells.located(file, number):

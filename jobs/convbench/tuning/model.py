@@ -12,7 +12,7 @@ import transformers
 from transformers import AutoConfig, AutoModelForCausalLM, DynamicCache, DynamicLayer, PreTrainedTokenizerFast
 
 from convbench.errors import ConvbenchError, InputError
-from convbench.tuning.tokens import ChatFormat, Encoded
+from convbench.tuning.tokens import NO_LOSS, ChatFormat, Encoded, training_row
 from convbench_udfs.simulation.dialogue import TEMPERATURE
 
 GIGABYTE = 1e9
@@ -88,8 +88,9 @@ class LoadedModel:
 
     def losses(self, sequence: Sequence[Encoded]) -> list[float]:
         """Each example's mean over its target's tokens, in nats, from a single pass."""
-        tokens = sequence[-1].prompt + sequence[-1].target
-        places = [len(it.prompt) - 1 + offset for it in sequence for offset in range(len(it.target))]
+        row = training_row(sequence)
+        tokens = row["input_ids"]
+        places = [place for place, label in enumerate(row["labels"][1:]) if label != NO_LOSS]
         logits = self._logits(tokens[:-1], places)
         following = torch.tensor([tokens[place + 1] for place in places], device=logits.device)
         each = torch.nn.functional.cross_entropy(logits, following, reduction="none")
