@@ -6,7 +6,8 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from typing import TypeVar
 
 from rich.console import Console
@@ -18,21 +19,21 @@ from rich.text import Text
 log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
+Wait = Callable[[float], bool]  # Waits for the end of a step, up to so many seconds, and says whether it came.
 QUIET_SECONDS = 2  # A step that takes less shows no progress.
 SECONDS_BETWEEN_LINES = 15
 
 _TERMINAL = Console(stderr=True)
-_counting = threading.Event()  # Set while `watch` shows a count, which says more than `working` can.
+_counting = threading.Event()  # Set while a count is shown, which says more than `working` can.
 
 
-@contextmanager
-def working(title: str, detail: Callable[[], str]) -> Iterator[None]:
+def working(title: str, detail: Callable[[], str]) -> AbstractContextManager[None]:
     """Show that a step is going on, for the stretches of it that have nothing to count."""
-    started, ended = time.monotonic(), threading.Event()
+    started = time.monotonic()
 
-    def show() -> None:
+    def show(ends_within: Wait) -> None:
         status, last_line = Live(console=_TERMINAL, transient=True, redirect_stdout=False), started
-        while not ended.wait(QUIET_SECONDS):
+        while not ends_within(QUIET_SECONDS):
             text = f"{title}: {_duration(time.monotonic() - started)} so far{detail()}"
             if _counting.is_set():
                 status.stop()
@@ -45,21 +46,21 @@ def working(title: str, detail: Callable[[], str]) -> Iterator[None]:
                 last_line = time.monotonic()
         status.stop()
 
-    thread = threading.Thread(target=show, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        ended.set()
-        thread.join()
+    return _in_background(show)
 
 
-def time_left(done: int, total: int, seconds: float) -> str:
-    return f", about {_duration(seconds * (total - done) / done)} left" if done else ""
+def counting(title: str, total: int, done: Callable[[], int]) -> AbstractContextManager[None]:
+    """Show `done()` of `total`, for work that stays on this thread. Torch is slower on any other."""
+    return _in_background(partial(_show_count, title, total, done))
 
 
-def _duration(seconds: float) -> str:
-    return f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
+def each(title: str, actions: Sequence[Callable[[], Result]]) -> list[Result]:
+    """The results of the actions, which run in turn and are counted."""
+    results: list[Result] = []
+    with counting(title, len(actions), lambda: len(results)):
+        for action in actions:
+            results.append(action())
+    return results
 
 
 def watch(
@@ -70,18 +71,38 @@ def watch(
     interrupt: Callable[[], object] | None = None,
 ) -> Result:
     """Run `action` while showing `done()` of `total`. On Ctrl-C, `interrupt` asks it to end, and it is awaited."""
-    columns = TextColumn(title, markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
-    bar = Progress(*columns, console=_TERMINAL, transient=True, redirect_stdout=False)
-    task, last_line = bar.add_task(title, total=total), time.monotonic()
-    log.info("%s: %s to go", title, f"{total:,}")
-    started, pool = last_line, ThreadPoolExecutor(1)
+    pool = ThreadPoolExecutor(1)
     running = pool.submit(action)
     pool.shutdown(wait=False)
+    try:
+        _show_count(title, total, done, lambda seconds: bool(wait([running], seconds).done))
+    except KeyboardInterrupt:
+        if interrupt:
+            interrupt()
+            wait([running], timeout=10)
+        raise
+    return running.result()
+
+
+def time_left(done: int, total: int, seconds: float) -> str:
+    return f", about {_duration(seconds * (total - done) / done)} left" if done else ""
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
+
+
+def _show_count(title: str, total: int, done: Callable[[], int], ends_within: Wait) -> None:
+    columns = TextColumn(title, markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+    bar = Progress(*columns, console=_TERMINAL, transient=True, redirect_stdout=False)
+    task = bar.add_task(title, total=total)
+    log.info("%s: %s to go", title, f"{total:,}")
+    started = last_line = time.monotonic()
     try:
         _counting.set()
         if sys.stderr.isatty():
             bar.start()
-        while not wait([running], timeout=1).done:
+        while not ends_within(1):
             count = done()
             if bar.live.is_started:
                 bar.update(task, completed=count)
@@ -89,27 +110,18 @@ def watch(
                 left = time_left(count, total, time.monotonic() - started)
                 log.info("%s: %s of %s%s", title, f"{count:,}", f"{total:,}", left)
                 last_line = time.monotonic()
-    except KeyboardInterrupt:
-        if interrupt:
-            interrupt()
-            wait([running], timeout=10)
-        raise
     finally:
         bar.live.stop()
         _counting.clear()
-    return running.result()
 
 
-def each(title: str, actions: Sequence[Callable[[], Result]]) -> list[Result]:
-    """The results of the actions, which run in turn under `watch`."""
-    results: list[Result] = []
-    interrupted = threading.Event()
-
-    def run() -> None:
-        for action in actions:
-            if not interrupted.is_set():
-                results.append(action())
-
-    if actions:
-        watch(title, len(actions), run, lambda: len(results), interrupted.set)
-    return results
+@contextmanager
+def _in_background(show: Callable[[Wait], None]) -> Iterator[None]:
+    ended = threading.Event()
+    thread = threading.Thread(target=show, args=[ended.wait], daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()

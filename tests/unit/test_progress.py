@@ -15,6 +15,13 @@ def test_a_long_step_says_that_it_is_going_on(monkeypatch, caplog):
     assert caplog.messages[0].endswith(" s so far; 1 of 2")
 
 
+def test_counted_actions_run_on_the_callers_thread(monkeypatch, caplog):
+    monkeypatch.setattr(progress, "log", logging.getLogger("progress test"))
+    with caplog.at_level(logging.INFO):
+        assert progress.each("Test", [threading.current_thread] * 2) == [threading.current_thread()] * 2
+    assert caplog.messages == ["Test: 2 to go"]
+
+
 def test_the_time_left_follows_the_pace_so_far():
     assert [progress.time_left(done, 100, 60) for done in (0, 10, 75)] == [
         "",

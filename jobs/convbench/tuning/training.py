@@ -9,10 +9,11 @@ from typing import Any
 import huggingface_hub.constants
 from datasets import Dataset
 from peft import LoraConfig
+from peft.helpers import disable_input_dtype_casting
 from transformers import AutoConfig, PrinterCallback, set_seed
 from trl import SFTConfig, SFTTrainer
 
-from convbench.progress import watch
+from convbench.progress import counting
 from convbench.tuning.model import device, dtype, load
 from convbench.tuning.plan import CHECKPOINTS, SEQUENCES_PER_STEP, Plan
 from convbench.tuning.tokens import NO_LOSS, ChatFormat, training_row
@@ -39,11 +40,11 @@ def train(base: str, chat: ChatFormat, plan: Plan, folder: Path, seed: int) -> N
     trainer = _trainer(base, chat, plan, folder, seed)
     if checkpoint := _last_checkpoint(folder / CHECKPOINTS):
         log.info("Going on from %s", checkpoint)
-
-    def stop() -> None:
-        trainer.control.should_training_stop = True
-
-    watch("Training steps", plan.steps, lambda: trainer.train(checkpoint), lambda: trainer.state.global_step, stop)
+    with (
+        counting("Training steps", plan.steps, lambda: trainer.state.global_step),
+        disable_input_dtype_casting(trainer.model),  # PEFT would cast to float32, and autocast straight back.
+    ):
+        trainer.train(checkpoint)
     merged = trainer.model.merge_and_unload().to(AutoConfig.from_pretrained(base).dtype or dtype())
     merged.config.use_cache = True
     merged.save_pretrained(folder)
