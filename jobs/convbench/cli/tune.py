@@ -18,7 +18,7 @@ def tune(
     study: Annotated[Path | None, Argument(metavar="[DIR]", help="What `study --tuning-to` wrote.")] = None,
     store: Annotated[str | None, Option(help="In place of DIR: learn from the users in this store's logs.")] = None,
     steps: Annotated[
-        int | None, Option(help="Steps of 4 examples. Default: two passes, but at most 20 steps on a CPU.")
+        int | None, Option(help="Steps of two sequences. Default: two passes, but at most 160 steps on a CPU.")
     ] = None,
     config: options.ConfigFile = None,
     as_json: options.Json = False,

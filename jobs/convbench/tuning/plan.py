@@ -13,7 +13,7 @@ from convbench.tuning.tokens import ChatFormat, Encoded, sequences
 from convbench.wording import counted
 
 CHECKPOINTS = "checkpoints"
-SEQUENCES_PER_STEP = 4
+SEQUENCES_PER_STEP = 2
 EPOCHS = 2
 FEWEST_TO_TRAIN, FEWEST_HELD_OUT = 20, 5
 
@@ -28,7 +28,7 @@ class Limits(NamedTuple):
     compared: int
 
 
-LIMITS = {"cpu": Limits(40, 100, 32), "cuda": Limits(5000, 2000, 400)}
+LIMITS = {"cpu": Limits(160, 100, 32), "cuda": Limits(10_000, 2000, 400)}
 
 
 @dataclass(frozen=True)

@@ -171,7 +171,7 @@ def test_a_base_that_cannot_take_the_prompt_is_refused():
 def test_only_the_examples_that_the_steps_reach_are_planned(study):
     split, limits = study_split(study, seed=0), Limits(steps=1000, scored=5, compared=6)
     few, whole = (plan(split, CHAT, steps, limits, seed=0) for steps in (2, None))
-    assert (len(few.train), len(whole.train), whole.steps) == (8, 72, 2 * 72 / 4)
+    assert (len(few.train), len(whole.train), whole.steps) == (4, 72, 2 * 72 / 2)
     assert (len(few.scored), len(few.compared), len(few.choices)) == (5, 6, 3)
 
 

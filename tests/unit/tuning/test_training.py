@@ -23,6 +23,7 @@ from tests.tuning_data import follow_ups, store_of, write_study
 
 pytest.importorskip("trl", reason="needs the 'tune' extra")
 
+import peft
 import tokenizers
 import torch
 import transformers
@@ -111,6 +112,28 @@ def test_the_trainers_loss_on_a_sequence_is_that_of_the_users_words_in_its_examp
     assert fmean(singly, [len(it.target) for it in sequence]) == pytest.approx(expected, rel=1e-3)
 
 
+def test_a_word_weighs_the_same_in_every_step(base, tmp_path, monkeypatch):
+    chat, compute, divisors = model.checked_base(base), training._Trainer.compute_loss, []
+    planned = plan(logs_split(store_of(tmp_path / "store", follow_ups()), 0), chat, 2, LIMITS["cpu"], 0)
+    planned = replace(planned, train=[*planned.train[:3], planned.train[3][1:]])  # The last has only an ending.
+
+    def watched(*given, **named):
+        divisors.append(named["num_items_in_batch"])
+        return compute(*given, **named)
+
+    monkeypatch.setattr(training._Trainer, "compute_loss", watched)
+    training.train(base, chat, planned, tmp_path / "model", 0)
+    assert divisors == [sum(len(it.target) for it in planned.trained_on) / 2] * 4
+
+
+@pytest.mark.parametrize(("device", "adapted"), [("cpu", range(8, 20)), ("cuda", range(20))])
+def test_a_cpu_adapts_only_the_upper_layers(base, monkeypatch, device, adapted):
+    monkeypatch.setattr(training, "device", lambda: device)
+    deep = transformers.LlamaForCausalLM(transformers.AutoConfig.from_pretrained(base, num_hidden_layers=20))
+    names = peft.get_peft_model(deep, training._adapter(20)).targeted_module_names
+    assert {int(name.split(".")[2]) for name in names} == set(adapted)
+
+
 @pytest.mark.usefixtures("float32")
 def test_reusing_the_start_of_a_prompt_changes_nothing(study, base):
     chat = model.checked_base(base)
@@ -127,7 +150,7 @@ def test_a_run_that_dies_goes_on_from_its_last_whole_checkpoint(base, tmp_path, 
 
     def dying(*given, **named):
         seen.append(given)
-        if len(seen) == 3 * 4 + 1:
+        if len(seen) == 3 * 2 + 1:
             raise torch.OutOfMemoryError
         return compute(*given, **named)
 
@@ -138,11 +161,11 @@ def test_a_run_that_dies_goes_on_from_its_last_whole_checkpoint(base, tmp_path, 
         bench.tune(base=base, to=folder)
     [row] = store.rows(Simulator, folder=str(folder))
     assert row.conversations == read_record(folder).conversations
-    assert 8 <= len(row.conversations) <= 16
+    assert 4 <= len(row.conversations) <= 8
 
     (folder / "checkpoints" / "checkpoint-3" / "trainer_state.json").write_text('{"global_')
     assert bench.tune(base=base, to=folder)["loss"]["after"] == pytest.approx(whole["loss"]["after"], rel=1e-3)
-    assert len(seen) == 3 * 4 + 1 + 2 * 4
+    assert len(seen) == 3 * 2 + 1 + 2 * 2
     assert resolve(f"local:{folder}", load_config()).revision == read_record(tmp_path / "whole").fingerprint
 
 
