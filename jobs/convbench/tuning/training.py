@@ -23,8 +23,6 @@ log = logging.getLogger(__name__)
 RANK = 16
 # A wider model needs a lower rate. This gives 1.4e-3 at 135M parameters, and the customary 2e-4 at 8B.
 RATE_TIMES_WIDTH = 0.8
-# On a CPU this share of the layers, from the input up, gets no adapter, so the backward pass stops short of them.
-FROZEN_ON_CPU = 0.4
 
 
 class _Trainer(SFTTrainer):  # type: ignore[misc]
@@ -62,14 +60,13 @@ def train(base: str, chat: ChatFormat, plan: Plan, folder: Path, seed: int) -> N
 def _trainer(base: str, chat: ChatFormat, plan: Plan, folder: Path, seed: int) -> Any:
     set_seed(seed)  # The adapter's first weights are random.
     model, steps = load(base), plan.steps
-    shape = model.config.get_text_config()
     settings = SFTConfig(
         output_dir=str(folder / CHECKPOINTS),
         max_steps=steps,
         # One sequence at a time needs no padding, and the least memory.
         per_device_train_batch_size=1,
         gradient_accumulation_steps=SEQUENCES_PER_STEP,
-        learning_rate=RATE_TIMES_WIDTH / shape.hidden_size,
+        learning_rate=RATE_TIMES_WIDTH / model.config.get_text_config().hidden_size,
         warmup_steps=steps // 20,
         bf16=dtype().itemsize == 2,
         use_cpu=device() == "cpu",
@@ -88,22 +85,11 @@ def _trainer(base: str, chat: ChatFormat, plan: Plan, folder: Path, seed: int) -
         settings,
         train_dataset=Dataset.from_list([training_row(sequence) for sequence in plan.train]),
         processing_class=chat.tokenizer,
-        peft_config=_adapter(shape.num_hidden_layers),
+        peft_config=LoraConfig(r=RANK, lora_alpha=2 * RANK, target_modules="all-linear", task_type="CAUSAL_LM"),
     )
     trainer.targets_per_step = SEQUENCES_PER_STEP * sum(len(it.target) for it in plan.trained_on) / len(plan.train)
     trainer.remove_callback(PrinterCallback)  # It writes to standard output, which is for the result.
     return trainer
-
-
-def _adapter(layers: int) -> Any:
-    frozen = "|".join(map(str, range(round(layers * FROZEN_ON_CPU)))) if device() == "cpu" else ""
-    return LoraConfig(
-        r=RANK,
-        lora_alpha=2 * RANK,
-        target_modules="all-linear",
-        exclude_modules=rf"\D*\.({frozen})\..*" if frozen else None,  # A name's first number is its layer.
-        task_type="CAUSAL_LM",
-    )
 
 
 def _last_checkpoint(folder: Path) -> str | None:

@@ -23,7 +23,6 @@ from tests.tuning_data import follow_ups, store_of, write_study
 
 pytest.importorskip("trl", reason="needs the 'tune' extra")
 
-import peft
 import tokenizers
 import torch
 import transformers
@@ -124,14 +123,6 @@ def test_a_word_weighs_the_same_in_every_step(base, tmp_path, monkeypatch):
     monkeypatch.setattr(training._Trainer, "compute_loss", watched)
     training.train(base, chat, planned, tmp_path / "model", 0)
     assert divisors == [sum(len(it.target) for it in planned.trained_on) / 2] * 4
-
-
-@pytest.mark.parametrize(("device", "adapted"), [("cpu", range(8, 20)), ("cuda", range(20))])
-def test_a_cpu_adapts_only_the_upper_layers(base, monkeypatch, device, adapted):
-    monkeypatch.setattr(training, "device", lambda: device)
-    deep = transformers.LlamaForCausalLM(transformers.AutoConfig.from_pretrained(base, num_hidden_layers=20))
-    names = peft.get_peft_model(deep, training._adapter(20)).targeted_module_names
-    assert {int(name.split(".")[2]) for name in names} == set(adapted)
 
 
 @pytest.mark.usefixtures("float32")
